@@ -1,0 +1,49 @@
+title: Can You See It?
+author: the Can You See It? authors
+copyright: "2026"
+
+exclude_patterns:
+  - _build
+  - ".*"
+  - "**.ipynb_checkpoints"
+  - "*.md"
+  - benchmarks
+  - dist
+  - lib
+  - notebooks
+  - tests
+
+# Chapters are run by papermill, through the reader below, and not by Jupyter Book.
+execute:
+  execute_notebooks: "off"
+  stderr_output: error
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+bibtex_bibfiles:
+  - book/reference/bibliography/observers.bib
+  - book/reference/bibliography/tomography.bib
+  - book/reference/bibliography/lenses.bib
+  - book/reference/bibliography/studies.bib
+
+html:
+  home_page_in_navbar: true
+
+sphinx:
+  extra_extensions:
+    - detectability.notebooks.pages
+    - sphinx.ext.autodoc
+    - sphinx-mathjax-offline
+  config:
+    nb_custom_formats:
+      .md: [detectability.notebooks.pages.read, {}]
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    html_static_path: [book/_static]
+    html_css_files: [book.css]
+    bibtex_reference_style: author_year
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    add_module_names: false
+    toc_object_entries: false

@@ -1,0 +1,12 @@
+from . import channels as channels
+from . import files as files
+from . import objects as objects
+from . import observers as observers
+from . import optics as optics
+from . import plots as plots
+from . import studies as studies
+from . import tomography as tomography
+from .errors import InputError as InputError
+from .grid import Grid as Grid
+from .objects import Task as Task
+from .observers import hotelling as hotelling

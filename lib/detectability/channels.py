@@ -1,0 +1,187 @@
+"""Channel sets: the few templates through which an observer sees an image.
+
+Sets are given in pixels and cycles per pixel, as the literature gives them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft, special
+
+from .errors import Array, InputError, finite, positive, whole
+from .grid import Grid, Position
+
+MAX_CHANNELS = 2048
+
+
+class ChannelSet(Protocol):
+    """Anything that can draw its channels on a grid."""
+
+    def profiles(self, grid: Grid, at: Position = None) -> Array:
+        """The channels centred on `at`, as [channel, row, col]."""
+
+
+Channels = ChannelSet | ArrayLike
+"""A channel set, or its profiles [channel, row, col]."""
+
+
+@dataclass(frozen=True)
+class _Named:
+    name: str
+    count: int
+    stretch: float = field(default=1.0, kw_only=True)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def scaled(self, factor: float) -> Self:
+        """The same set, `factor` times as wide in space."""
+        return replace(self, stretch=self.stretch * positive("factor", factor))
+
+
+@dataclass(frozen=True)
+class FrequencyChannels(_Named):
+    """Channels given by a radial frequency response, `formula(rho)` → [channel, ...]."""
+
+    formula: Callable[[Array], Any] = field(repr=False)
+
+    def response(self, rho: ArrayLike) -> Array:
+        """Each channel's response at `rho` cycles per pixel: [channel, *rho.shape]."""
+        return np.asarray(self.formula(finite("rho", rho) * self.stretch), dtype=float)
+
+    def profiles(self, grid: Grid, at: Position = None) -> Array:
+        """The inverse DFT of the response, centred on `at`: [channel, row, col]."""
+        grid.stack_shape(self.count)
+        row, col = grid.position(at)
+        down, across = Grid(grid.shape).frequencies(half=True)
+        shift = _delay(down, row) * _delay(across, col)
+        return fft.irfft2(self.response(np.hypot(down, across)) * shift, grid.shape)
+
+
+@dataclass(frozen=True)
+class SpatialChannels(_Named):
+    """Channels given in space, `formula(down, across)` → [channel, ...], in pixels."""
+
+    formula: Callable[[Array, Array], Any] = field(repr=False)
+
+    def profiles(self, grid: Grid, at: Position = None) -> Array:
+        """The formula at the pixel centres, cut off at the image's edge: [channel, row, col]."""
+        grid.stack_shape(self.count)
+        down, across = Grid(grid.shape).offsets(at)
+        return np.asarray(self.formula(down / self.stretch, across / self.stretch), dtype=float)
+
+
+def profiles_of(channels: Channels, grid: Grid, at: Position = None) -> Array:
+    """The checked profiles [channel, row, col] of a set centred on `at`; an array as it is."""
+    grid.position(at)
+    drawn = channels.profiles(grid, at) if hasattr(channels, "profiles") else channels
+    if np.shape(drawn)[1:] != grid.shape:  # type: ignore[arg-type]
+        raise InputError(
+            f"channels must be a channel set or an array of shape (channels, {grid.shape[0]}, "
+            f"{grid.shape[1]}), but has shape {np.shape(drawn)}"  # type: ignore[arg-type]
+        )
+    _checked_count(len(drawn))  # type: ignore[arg-type]
+    return finite("channels", drawn)
+
+
+def dyadic(count: int = 6) -> FrequencyChannels:
+    """Flat bands that do not overlap, with edges 0, 2⁻ᶜᵒᵘⁿᵗ, …, 1/4, 1/2 cycles per pixel.
+
+    Each band holds its lower edge; the last holds its upper edge too.
+
+    >>> dyadic(3).response([0.0, 0.2, 0.5])
+    array([[1., 0., 0.],
+           [0., 1., 0.],
+           [0., 0., 1.]])
+    """
+    count = _checked_count(count)
+    edges = np.r_[0, 0.5 ** np.arange(count, 1, -1), 0.5 + 2e-12]
+
+    def bands(rho: Array) -> Any:
+        band = np.searchsorted(edges, rho + 1e-12) - 1  # Rounding must not move a bin off an edge.
+        return np.equal.outer(np.arange(count), band)
+
+    return FrequencyChannels(f"{count} dyadic bands", count, bands)
+
+
+def all_pass() -> FrequencyChannels:
+    """One channel that passes every frequency, and so reads the one pixel under the signal."""
+    return FrequencyChannels("all-pass", 1, lambda rho: np.ones((1, *rho.shape)))
+
+
+def dog(count: int, sigma: float, ratio: float, bandwidth: float) -> FrequencyChannels:
+    """Differences of Gaussians, Cⱼ(ρ) = exp(−ρ²/2(bσⱼ)²) − exp(−ρ²/2σⱼ²).
+
+    σⱼ = `sigma` · `ratio`ʲ cycles per pixel for j = 1 … `count`, and b is the `bandwidth`.
+    """
+    count = _checked_count(count)
+    sigmas = positive("sigma", sigma) * positive("ratio", ratio) ** np.arange(1, count + 1)
+    if positive("bandwidth", bandwidth) <= 1:
+        raise InputError(f"bandwidth must exceed 1, but is {bandwidth:g}")
+
+    def differences(rho: Array) -> Array:
+        exponent = np.multiply.outer(-0.5 / sigmas**2, rho**2)
+        return np.exp(exponent / bandwidth**2) - np.exp(exponent)
+
+    name = f"DOG, σ = {sigma:g} × {ratio:g}^j for j = 1 to {count}, bandwidth {bandwidth:g}"
+    return FrequencyChannels(name, count, differences)
+
+
+def dense_dog() -> FrequencyChannels:
+    """The ten overlapping DOG channels of Abbey and Barrett (2001)."""
+    return dog(10, sigma=0.005, ratio=1.4, bandwidth=1.67)
+
+
+def sparse_dog() -> FrequencyChannels:
+    """The three octave-spaced DOG channels of Abbey and Barrett (2001)."""
+    return dog(3, sigma=0.015, ratio=2.0, bandwidth=2.0)
+
+
+def laguerre_gauss(count: int, width: float) -> SpatialChannels:
+    """cₖ(r) = (√2/a) exp(−πr²/a²) Lₖ(2πr²/a²) for k = 0 … `count` − 1, with a = `width` pixels."""
+    count, width = _checked_count(count), positive("width", width)
+
+    def functions(down: Array, across: Array) -> Array:
+        x = 2 * np.pi * (down**2 + across**2) / width**2
+        x = np.minimum(x, 1400.0)  # Further out the Gaussian underflows, and Lₖ may overflow.
+        polynomials = special.eval_laguerre(np.arange(count)[:, None, None], x)
+        return np.sqrt(2) / width * np.exp(-x / 2) * polynomials
+
+    return SpatialChannels(f"{count} Laguerre-Gauss, width {width:g} pixels", count, functions)
+
+
+def gabor(bands: int = 4, orientations: int = 5) -> SpatialChannels:
+    """c = exp(−4 ln 2 · r²/w²) cos(2πf (x cos θ + y sin θ) + ξ), by band, then θ, then ξ.
+
+    The bands are octaves, the highest from 1/8 to 1/4 cycles per pixel; f is a band's middle
+    and w = 4 ln 2 / (π · its width). θ is spread over 180°, and ξ is 0 or π/2. The defaults
+    are the 40 channels of IQmodelo's `make_channels` (Wunderlich, 2014).
+    """
+    bands, orientations = whole("bands", bands, most=12), whole("orientations", orientations)
+    count = _checked_count(2 * bands * orientations)
+    lower_edges = 0.25 / 2.0 ** np.arange(bands, 0, -1)
+    angles = np.pi * np.arange(orientations) / orientations
+
+    def patches(down: Array, across: Array) -> list[Array]:
+        return [
+            np.exp(-((np.pi * edge) ** 2) * (down**2 + across**2) / (4 * np.log(2)))
+            * np.cos(3 * np.pi * edge * (across * np.cos(angle) + down * np.sin(angle)) + phase)
+            for edge in lower_edges
+            for angle in angles
+            for phase in (0, np.pi / 2)
+        ]
+
+    return SpatialChannels(f"Gabor, {bands} bands × {orientations} angles × 2", count, patches)
+
+
+def _checked_count(count: int) -> int:
+    return whole("the count of channels", count, most=MAX_CHANNELS)
+
+
+def _delay(frequency: Array, distance: float) -> Any:
+    """The phase of a shift. The Nyquist bin is ±1/2 at once, so it takes the mean of the two."""
+    phase = np.exp(-2j * np.pi * frequency * distance)
+    return np.where(np.abs(frequency) > 0.5 - 1e-12, phase.real, phase)

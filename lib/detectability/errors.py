@@ -1,0 +1,91 @@
+"""The one error for bad input, and the checks that raise it."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+
+class InputError(ValueError):
+    """Bad input. The message names the argument or file, what was found and what would do."""
+
+
+def finite(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Array:
+    """`value` as an array of finite real numbers, of `shape` if one is given."""
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise InputError(f"{name} has rows of unlike length; it must be a regular array") from error
+    if array.dtype.kind not in "biuf":
+        found = repr(value)[:60] if array.ndim == 0 else f"values of type {array.dtype}"
+        raise InputError(f"{name} must hold real numbers, not {found}")
+    if shape is not None and array.shape != shape:
+        wanted = f"have shape {shape}" if shape else "be a single number"
+        raise InputError(f"{name} must {wanted}, but has shape {array.shape}")
+    array = array.astype(np.float64, copy=False)
+    _require(name, array, np.isfinite(array), "finite")
+    return array
+
+
+def positives(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Array:
+    """`value` as an array of finite numbers above zero."""
+    array = finite(name, value, shape)
+    _require(name, array, array > 0, "positive")
+    return array
+
+
+def non_negatives(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Array:
+    """`value` as an array of finite numbers, none below zero."""
+    array = finite(name, value, shape)
+    _require(name, array, array >= 0, "zero or positive, never negative")
+    return array
+
+
+def number(name: str, value: Any) -> float:
+    """`value` as one finite number."""
+    return float(finite(name, value, ()))
+
+
+def positive(name: str, value: Any) -> float:
+    """`value` as one finite number above zero."""
+    return float(positives(name, value, ()))
+
+
+def non_negative(name: str, value: Any) -> float:
+    """`value` as one finite number, zero or more."""
+    return float(non_negatives(name, value, ()))
+
+
+def fraction(name: str, value: Any) -> float:
+    """`value` as one number strictly between 0 and 1."""
+    found = number(name, value)
+    if not 0 < found < 1:
+        raise InputError(f"{name} must lie between 0 and 1, but is {found:g}")
+    return found
+
+
+def whole(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+    """`value` as a whole number from `least` to `most`."""
+    found = number(name, value)
+    if not found.is_integer() or found < least or (most is not None and found > most):
+        wanted = f"{least} or more" if most is None else f"from {least} to {most:,}"
+        raise InputError(f"{name} must be a whole number, {wanted}, but is {found:g}")
+    return int(found)
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """`value`, which must be among `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+def _require(name: str, array: Array, good: Any, wanted: str) -> None:
+    if good.all():
+        return
+    index = np.unravel_index(np.argmin(good), array.shape)
+    where = f"{name}[{', '.join(map(str, index))}]" if index else "it"
+    raise InputError(f"{name} must be {wanted}, but {where} is {array[index]:g}")

@@ -1,0 +1,119 @@
+"""Pixel positions and spatial frequencies."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from .errors import Array, InputError, finite, positive, whole
+
+Position = tuple[float, float] | None
+"""Zero-based pixel coordinates (row, col), possibly fractional; None is the grid's centre."""
+
+MAX_PIXELS = 2**31
+_MAX_FOLDS = 12
+
+
+@dataclass(frozen=True)
+class Grid:
+    """An image of `shape` = (rows, cols) square pixels, each `pixel` millimetres wide.
+
+    >>> Grid((64, 48), pixel=6.0).centre
+    (32, 24)
+    """
+
+    shape: tuple[int, int]
+    pixel: float = 1.0
+
+    def __post_init__(self) -> None:
+        rows, cols = (whole("shape", side) for side in finite("shape", self.shape, (2,)))
+        object.__setattr__(self, "shape", (rows, cols))
+        object.__setattr__(self, "pixel", positive("pixel", self.pixel))
+        self.stack_shape(1)
+
+    @property
+    def size(self) -> int:
+        """The number of pixels."""
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def centre(self) -> tuple[int, int]:
+        """The pixel that stands for "the middle" wherever no position is given."""
+        return self.shape[0] // 2, self.shape[1] // 2
+
+    def stack_shape(self, count: int) -> tuple[int, int, int]:
+        """The shape of `count` images, refused if they are too many to hold."""
+        count = whole("count", count)
+        if count * self.size > MAX_PIXELS:
+            raise InputError(
+                f"{count:,} image(s) of shape {self.shape} exceed the limit of 2³¹ pixels in memory"
+            )
+        return count, *self.shape
+
+    def position(self, at: Position) -> tuple[float, float]:
+        """`at` as two numbers, refused if it lies outside the image."""
+        row, col = finite("at", self.centre if at is None else at, (2,))
+        rows, cols = self.shape
+        if not (-0.5 <= row < rows - 0.5 and -0.5 <= col < cols - 0.5):
+            raise InputError(
+                f"at=({row:g}, {col:g}) is outside the image, whose rows run from 0 to "
+                f"{rows - 1} and columns from 0 to {cols - 1}"
+            )
+        return float(row), float(col)
+
+    def nearest(self, at: Position) -> tuple[int, int]:
+        """The pixel that contains `at`."""
+        row, col = self.position(at)
+        return int(row + 0.5), int(col + 0.5)
+
+    def index(self, at: Position) -> int:
+        """Where the pixel that contains `at` stands in the flattened image."""
+        row, col = self.nearest(at)
+        return row * self.shape[1] + col
+
+    def offsets(self, at: Position = None) -> tuple[Array, Array]:
+        """Millimetres from `at` to the pixel centres: down [row, 1] and across [1, col]."""
+        row, col = self.position(at)
+        down, across = np.ogrid[: self.shape[0], : self.shape[1]]
+        return (down - row) * self.pixel, (across - col) * self.pixel
+
+    def radius(self, at: Position = None) -> Array:
+        """Each pixel centre's distance from `at`, in millimetres."""
+        return np.hypot(*self.offsets(at))
+
+    def frequencies(self, half: bool = False) -> tuple[Array, Array]:
+        """Cycles per mm, down [row, 1] and across [1, col], in `fft2` (`half`: `rfft2`) order."""
+        across = fft.rfftfreq if half else fft.fftfreq
+        rows, cols = self.shape
+        return fft.fftfreq(rows, self.pixel)[:, None], across(cols, self.pixel)[None, :]
+
+    def rho(self, half: bool = False) -> Array:
+        """The radial frequency of each DFT coefficient, in cycles per millimetre."""
+        return np.hypot(*self.frequencies(half))
+
+    def multiplicity(self) -> Array:
+        """How many coefficients of the full DFT each column of `rfft2` stands for: [1, col]."""
+        columns = np.arange(self.shape[1] // 2 + 1)
+        return np.where(2 * columns % self.shape[1] == 0, 1.0, 2.0)[None, :]
+
+    def eigenvalues(self, spectrum: Callable[[Array], Any], half: bool = False) -> Array:
+        """The DFT eigenvalues (value²) of the covariance of a field sampled at pixel centres.
+
+        λ(k) = Σₘ S(|k + m/Δx|) / Δx², with S the radial `spectrum` (value² mm²) and m over
+        integer pairs: power above the Nyquist frequency folds back. Rings of m are added until
+        one brings less than a thousandth of the variance.
+        """
+        down, across = self.frequencies(half)
+        total = np.array(spectrum(np.hypot(down, across)), dtype=float)
+        for fold in range(1, _MAX_FOLDS + 1):
+            steps = range(-fold, fold + 1)
+            ring = [(i, j) for i in steps for j in steps if fold in (abs(i), abs(j))]
+            folded = sum(
+                spectrum(np.hypot(down + i / self.pixel, across + j / self.pixel)) for i, j in ring
+            )
+            total += folded
+            if np.sum(folded) <= 1e-3 * total.sum():
+                break
+        return total / self.pixel**2

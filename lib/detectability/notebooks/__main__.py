@@ -1,0 +1,45 @@
+"""The commands behind the Makefile: `python -m detectability.notebooks COMMAND`."""
+
+import sys
+from pathlib import Path
+
+import typer
+
+from ..errors import InputError
+from .build import BuildFailed, build_book, build_page
+from .chapters import write_notebooks
+from .lab import open_lab
+from .runner import ChapterFailed
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+@app.command()
+def book() -> None:
+    """Run every chapter and build the HTML."""
+    print(f"Open {build_book(Path.cwd()).as_uri()}")
+
+
+@app.command()
+def page(path: Path) -> None:
+    """Run one chapter and build its page alone."""
+    print(f"Open {build_page(Path.cwd(), path).as_uri()}")
+
+
+@app.command()
+def notebooks(folder: Path = Path("notebooks")) -> None:
+    """Write the chapters as .ipynb files."""
+    print(*write_notebooks(Path.cwd(), folder), sep="\n")
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def lab(context: typer.Context) -> None:
+    """Open the chapters in JupyterLab, which gets any further options."""
+    open_lab(Path.cwd(), context.args)
+
+
+if __name__ == "__main__":
+    try:
+        app()
+    except (BuildFailed, ChapterFailed, InputError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,50 @@
+"""Building the book's HTML."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from .chapters import find_chapters
+from .runner import Run, fill_cache
+
+
+class BuildFailed(RuntimeError):
+    """Sphinx reported a warning or an error."""
+
+
+def build_book(root: Path) -> Path:
+    """Run every chapter, build the pages with warnings as errors, and return the first page."""
+    root = root.resolve()
+    fill_cache([Run(chapter, root) for chapter in find_chapters(root).values()])
+    _sphinx(root, "--warningiserror", "--keep-going")
+    return root / "_build" / "html" / "index.html"
+
+
+def build_page(root: Path, page: Path) -> Path:
+    """Build one page alone, for a quick look. References to other pages are left unresolved."""
+    name = page.resolve().relative_to(root.resolve())
+    draft = root.resolve() / "_build" / "drafts" / page.stem
+    for folder in ("book/_static", "book/reference/bibliography"):
+        shutil.copytree(root / folder, draft / folder, dirs_exist_ok=True)
+    for source in (name, "_config.yml", "book/reference/bibliography.md"):
+        (draft / source).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(root / source, draft / source)
+    contents = (
+        f"root: {name.with_suffix('').as_posix()}\nchapters:\n- file: book/reference/bibliography"
+    )
+    (draft / "_toc.yml").write_text(f"format: jb-book\n{contents}\n", "utf-8")
+    _sphinx(draft)
+    return draft / "_build" / "html" / name.with_suffix(".html")
+
+
+def _sphinx(root: Path, *options: str) -> None:
+    launch = "from jupyter_book.cli.main import main; main()"
+    command = [sys.executable, "-c", launch, "build", str(root), "--quiet", *options]
+    print("Building the pages", file=sys.stderr)
+    done = subprocess.run(command, capture_output=True, text=True, encoding="utf-8", check=False)
+    if done.returncode:
+        # Sphinx would not read the pages again, and so would not repeat its warnings.
+        shutil.rmtree(root / "_build" / ".doctrees", ignore_errors=True)
+        raise BuildFailed(done.stderr.split("Traceback (most recent call last)")[0] or done.stderr)
+    sys.stderr.writelines(line for line in done.stderr.splitlines(True) if "WARNING" in line)

@@ -1,0 +1,41 @@
+"""Objects for emission tomography."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..errors import Array, non_negatives
+from ..grid import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Phantom:
+    """An `activity` image and its `attenuation` map (per millimetre), on a `grid`."""
+
+    activity: Array = field(repr=False)
+    attenuation: Array = field(repr=False)
+    grid: Grid
+
+    def __post_init__(self) -> None:
+        for name in ("activity", "attenuation"):
+            image = non_negatives(name, getattr(self, name), self.grid.shape)
+            object.__setattr__(self, name, image)
+
+
+def thorax(grid: Grid) -> Phantom:
+    """A chest of 340 × 240 mm in the middle of the grid, with two lungs and a hot heart.
+
+    Soft tissue has activity 1 and attenuation 0.015/mm, the lungs 0.4 and 0.005/mm, and the
+    heart activity 4.
+    """
+    down, across = grid.offsets(((grid.shape[0] - 1) / 2, (grid.shape[1] - 1) / 2))
+
+    def ellipse(x: float, y: float, half_width: float, half_height: float) -> Any:
+        return np.hypot((across - x) / half_width, (down - y) / half_height) <= 1
+
+    heart = ellipse(10, -35, 30, 30)
+    lungs = ellipse(-85, 0, 45, 70) | ellipse(85, 0, 45, 70)
+    body = ellipse(0, 0, 170, 120)
+    activity = np.where(heart, 4.0, np.where(lungs, 0.4, body))
+    return Phantom(activity, np.where(lungs & ~heart, 0.005, 0.015 * body), grid)

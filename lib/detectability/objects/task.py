@@ -1,0 +1,42 @@
+"""The detection task: a known signal on a random background."""
+
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from ..errors import Array, InputError, finite
+from ..grid import Grid, Position
+from .backgrounds import Background
+from .signals import Signal
+
+
+@dataclass(frozen=True)
+class Task:
+    """Decide whether `signal` has been added to `background`; None is a background known exactly.
+
+    The signal may be an array of the grid's shape, which is used as it is, wherever `at` points.
+    """
+
+    signal: Signal | ArrayLike
+    background: Background | None = None
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.signal, "image"):
+            signal = finite("signal", self.signal)
+            if signal.ndim != 2:
+                raise InputError(
+                    f"signal must be a signal object or an image [row, col], "
+                    f"but has shape {signal.shape}"
+                )
+        needed = ("mean", "spectrum", "sample", "covariance")
+        if self.background is not None and not all(hasattr(self.background, n) for n in needed):
+            raise InputError(
+                f"background must be None or have {', '.join(needed)}, as GaussianField does; "
+                f"found {type(self.background).__name__}"
+            )
+
+    def signal_image(self, grid: Grid, at: Position = None) -> Array:
+        """The signal centred on `at`, as [row, col]."""
+        grid.position(at)
+        image = self.signal.image(grid, at) if hasattr(self.signal, "image") else self.signal
+        return finite("signal", image, grid.shape)

@@ -1,0 +1,20 @@
+"""Observers: from means and covariances, or from scores, to figures of merit."""
+
+from .linear import Observer, hotelling, non_prewhitening, template_observer
+from .roc import EmpiricalAuc, auc_from_snr, empirical_auc, roc_curve, snr_from_auc
+from .samples import SampledSnr, sample_moments, sampled_snr
+
+__all__ = [
+    "EmpiricalAuc",
+    "Observer",
+    "SampledSnr",
+    "auc_from_snr",
+    "empirical_auc",
+    "hotelling",
+    "non_prewhitening",
+    "roc_curve",
+    "sample_moments",
+    "sampled_snr",
+    "snr_from_auc",
+    "template_observer",
+]

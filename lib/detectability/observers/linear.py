@@ -1,0 +1,93 @@
+"""Linear observers, from the mean difference and the covariance of what they see."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import Array, InputError, finite, non_negative, non_negatives
+from .roc import auc_from_snr
+
+# Eigenvalues of the correlation matrix below this share of the largest are rounding.
+_DEPENDENT = 1e-13
+_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Observer:
+    """A linear observer: its `snr`, its `auc` for Gaussian scores, and its `template`."""
+
+    snr: Any
+    auc: Any
+    template: Array = field(repr=False)
+
+
+def hotelling(delta: ArrayLike, covariance: ArrayLike, internal_noise: float = 0.0) -> Observer:
+    """The best linear observer: template w = K⁺Δ and SNR² = ΔᵀK⁺Δ.
+
+    `delta` is Δ [channel] and `covariance` is K [channel, channel]; leading axes on both make a
+    sweep. Internal noise q adds q times K's diagonal to K. Empty and dependent channels are
+    passed over, whatever the scale of the others.
+
+    >>> print(hotelling([3.0, 8.0], [[1.0, 0.0], [0.0, 4.0]]).snr)
+    5.0
+    """
+    difference, matrix = _moments(delta, covariance, internal_noise)
+    scale, values, vectors = _correlation_modes(matrix)
+    kept = values > _DEPENDENT * values[..., -1:]
+    along = np.einsum("...ij,...i->...j", vectors, scale * difference)
+    weights = np.divide(along, values, out=np.zeros_like(along), where=kept)
+    template = scale * np.einsum("...ij,...j->...i", vectors, weights)
+    return _observer(np.sqrt(np.sum(along * weights, axis=-1)), template)
+
+
+def template_observer(
+    template: ArrayLike, delta: ArrayLike, covariance: ArrayLike, internal_noise: float = 0.0
+) -> Observer:
+    """The observer with any `template` w: SNR = wᵀΔ / √(wᵀKw)."""
+    difference, matrix = _moments(delta, covariance, internal_noise)
+    _correlation_modes(matrix)
+    weights = finite("template", template, difference.shape)
+    mean = np.sum(weights * difference, axis=-1)
+    variance = np.einsum("...i,...ij,...j->...", weights, matrix, weights)
+    if np.any((variance <= 0) & (mean != 0)):
+        raise InputError("covariance gives the template's score no variance: its SNR is infinite")
+    return _observer(mean / np.sqrt(np.where(variance > 0, variance, 1.0)), weights)
+
+
+def non_prewhitening(
+    delta: ArrayLike, covariance: ArrayLike, internal_noise: float = 0.0
+) -> Observer:
+    """The matched filter, w = Δ, which ignores correlations: SNR = ΔᵀΔ / √(ΔᵀKΔ)."""
+    return template_observer(delta, delta, covariance, internal_noise)
+
+
+def _observer(snr: Array, template: Array) -> Observer:
+    return Observer(snr if snr.ndim else float(snr), auc_from_snr(snr), template)
+
+
+def _moments(delta: ArrayLike, covariance: ArrayLike, internal_noise: float) -> tuple[Array, Array]:
+    difference = finite("delta", delta)
+    if difference.ndim == 0 or difference.shape[-1] == 0:
+        raise InputError(f"delta must hold one value a channel, but has shape {difference.shape}")
+    count = difference.shape[-1]
+    matrix = finite("covariance", covariance, (*difference.shape, count))
+    non_negatives("the variances on covariance's diagonal", np.diagonal(matrix, 0, -2, -1))
+    return difference, matrix * (1 + non_negative("internal_noise", internal_noise) * np.eye(count))
+
+
+def _correlation_modes(matrix: Array) -> tuple[Array, Array, Array]:
+    """The scale that gives each channel unit variance, and the eigenpairs after scaling."""
+    deviation = np.sqrt(np.diagonal(matrix, 0, -2, -1))
+    scale = np.divide(1.0, deviation, out=np.zeros_like(deviation), where=deviation > 0)
+    correlation = matrix * scale[..., :, None] * scale[..., None, :]
+    if np.any(np.abs(correlation - correlation.swapaxes(-1, -2)) > _ROUNDING):
+        raise InputError("covariance must be symmetric, but differs from its transpose")
+    values, vectors = np.linalg.eigh(correlation)
+    if np.any(values[..., 0] < -_ROUNDING * values[..., -1]):
+        raise InputError(
+            "covariance must be positive semi-definite, but gives some mixture of the channels "
+            "a negative variance"
+        )
+    return scale, values, vectors

@@ -1,0 +1,84 @@
+"""The ROC curve and its area, from an SNR or from scores."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ..errors import Array, InputError, finite, fraction
+
+
+@dataclass(frozen=True)
+class EmpiricalAuc:
+    """The area under the empirical ROC curve, DeLong's `variance` of it, and an interval."""
+
+    auc: float
+    variance: float
+    low: float
+    high: float
+
+
+def auc_from_snr(snr: ArrayLike) -> Any:
+    """AUC = Φ(SNR/√2), which holds for Gaussian scores."""
+    auc = special.ndtr(finite("snr", snr) / np.sqrt(2))
+    return auc if auc.ndim else float(auc)
+
+
+def snr_from_auc(auc: ArrayLike) -> Any:
+    """The detectability index d_A = √2 Φ⁻¹(AUC), for scores of any distribution."""
+    area = finite("auc", auc)
+    if np.any((area <= 0) | (area >= 1)):
+        raise InputError(f"auc must lie strictly between 0 and 1, but is {auc}")
+    snr = np.sqrt(2) * special.ndtri(area)
+    return snr if snr.ndim else float(snr)
+
+
+def roc_curve(present_scores: ArrayLike, absent_scores: ArrayLike) -> tuple[Array, Array]:
+    """The false- and true-positive fractions at every threshold, from (0, 0) to (1, 1)."""
+    present, absent = _sorted_scores(present_scores, absent_scores)
+    thresholds = np.append(np.unique(np.r_[present, absent]), np.inf)[::-1]
+    false, true = (1 - np.searchsorted(s, thresholds) / len(s) for s in (absent, present))
+    return false, true
+
+
+def empirical_auc(
+    present_scores: ArrayLike, absent_scores: ArrayLike, level: float = 0.95
+) -> EmpiricalAuc:
+    """The share of (present, absent) pairs in the right order, with ties counted as half.
+
+    The variance is DeLong's, and the interval is normal on the logit scale. Classes that do not
+    overlap have no such interval. They get the exact bound that follows from n = min(n₀, n₁)
+    disjoint pairs all being in order: AUC ≥ ((1 − level)/2)^(1/n).
+
+    >>> empirical_auc([2, 3, 5], [1, 2, 4, 0]).auc  # doctest: +ELLIPSIS
+    0.7916...
+    """
+    present, absent = _sorted_scores(present_scores, absent_scores)
+    tail = (1 - fraction("level", level)) / 2
+    beaten, beating = _share_below(absent, present), 1 - _share_below(present, absent)
+    auc = float(beaten.mean())
+    variance = float(beaten.var(ddof=1) / len(present) + beating.var(ddof=1) / len(absent))
+    if auc in (0.0, 1.0):
+        bound = tail ** (1 / min(len(present), len(absent)))
+        low, high = (bound, 1.0) if auc else (0.0, 1 - bound)
+    else:
+        reach = -special.ndtri(tail) * np.sqrt(variance) / (auc * (1 - auc))
+        low, high = special.expit(special.logit(auc) + np.array([-reach, reach]))
+    return EmpiricalAuc(auc, variance, float(low), float(high))
+
+
+def _share_below(ordered: Array, scores: Array) -> Array:
+    below, not_above = (np.searchsorted(ordered, scores, side) for side in ("left", "right"))
+    return (below + not_above) / (2 * len(ordered))
+
+
+def _sorted_scores(present: ArrayLike, absent: ArrayLike) -> list[Array]:
+    classes = []
+    for name, given in (("present_scores", present), ("absent_scores", absent)):
+        scores = finite(name, given)
+        if scores.ndim != 1 or len(scores) < 2:
+            raise InputError(f"{name} must list two or more scores, but has shape {scores.shape}")
+        classes.append(np.sort(scores))
+    return classes

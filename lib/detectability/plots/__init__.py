@@ -1,0 +1,5 @@
+"""The figure style, and the figures that commands and chapters share."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
