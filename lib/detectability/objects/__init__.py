@@ -1,16 +1,19 @@
 """What is imaged: signals, random backgrounds, phantoms, and the task that joins them."""
 
 from .backgrounds import Background, GaussianField, PowerLaw, stationary_covariance
+from .lumpy import ClusteredLumpy, Lumpy
 from .phantoms import Phantom, thorax
 from .signals import Disk, Gaussian, Impulse, Signal
 from .task import Task
 
 __all__ = [
     "Background",
+    "ClusteredLumpy",
     "Disk",
     "Gaussian",
     "GaussianField",
     "Impulse",
+    "Lumpy",
     "Phantom",
     "PowerLaw",
     "Signal",

@@ -1,0 +1,167 @@
+"""Backgrounds that are sums of lumps at random places, and so are not Gaussian."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import interpolate
+from scipy.sparse.linalg import LinearOperator
+
+from ..errors import Array, InputError, non_negative, non_negatives, number, positive
+from ..grid import Grid
+from ..parallel import Rng, generator
+from .backgrounds import GaussianField, stationary_covariance
+from .blob import LOGS, TRUSTED, Blob, hankel
+from .clusters import cluster_sum, refuse_crowd
+
+_MAX_ELONGATION = 20
+
+
+@dataclass(frozen=True)
+class Lumpy:
+    """Gaussian lumps, `amplitude` · exp(−r²/2σ²) with σ in mm, at Poisson points on a `level`.
+
+    >>> round(Lumpy(sigma=5.0, lumps_per_mm2=0.01).mean, 3)
+    1.571
+    """
+
+    sigma: float = 5.0
+    amplitude: float = 1.0
+    lumps_per_mm2: float = 0.01
+    level: float = 0.0
+
+    def __post_init__(self) -> None:
+        positive("sigma", self.sigma)
+        number("amplitude", self.amplitude)
+        positive("lumps_per_mm2", self.lumps_per_mm2)
+        number("level", self.level)
+
+    @property
+    def mean(self) -> float:
+        """The mean level: `level`, plus the lumps' density times the integral of one."""
+        return self.level + self.lumps_per_mm2 * self.amplitude * 2 * np.pi * self.sigma**2
+
+    def autocovariance(self, distance: ArrayLike) -> Array:
+        """The covariance (value²) of two points `distance` millimetres apart."""
+        return self._twin.autocovariance(distance)
+
+    def spectrum(self, rho: ArrayLike) -> Array:
+        """The lumps' density times the squared transform of one, in value² mm²."""
+        return self._twin.spectrum(rho)
+
+    def sample(self, grid: Grid, count: int = 1, rng: Rng = None) -> Array:
+        """Independent realisations, as [image, row, col]; lumps outside the image count too."""
+        shape, rng = grid.stack_shape(count), generator(rng)
+        axes = [np.arange(side) * grid.pixel / self.sigma for side in grid.shape]
+        low, high = -6, np.array([axis[-1] for axis in axes]) + 6
+        expected = self.lumps_per_mm2 * self.sigma**2 * np.prod(high - low)
+        refuse_crowd(expected, "lumps", grid, "lumps_per_mm2 or sigma")
+        images, step = np.full(shape, float(self.level)), max(1, 2**20 // max(grid.shape))
+        for image in images:
+            centres = rng.uniform(low, high, (rng.poisson(expected), 2))
+            for start in range(0, len(centres), step):
+                # A Gaussian is a column times a row, so the sum of many is a matrix product.
+                down, across = (
+                    np.exp(-np.minimum(np.subtract.outer(axis, centre) ** 2 / 2, 100))
+                    for axis, centre in zip(axes, centres[start : start + step].T, strict=True)
+                )
+                image += self.amplitude * down @ across.T
+        return images
+
+    def covariance(self, grid: Grid) -> LinearOperator:
+        """The covariance between pixels, acting on flattened images, with no wrap-around."""
+        return self._twin.covariance(grid)
+
+    @cached_property
+    def _twin(self) -> GaussianField:
+        """The Gaussian field with the same covariance."""
+        sd = abs(self.amplitude) * self.sigma * np.sqrt(np.pi * self.lumps_per_mm2)
+        return GaussianField(sd, fwhm=4 * np.sqrt(np.log(2)) * self.sigma)
+
+
+@dataclass(frozen=True)
+class ClusteredLumpy:
+    """The clustered lumpy background of Bochud, Abbey and Eckstein, a model of mammograms.
+
+    Clusters fall at Poisson points. Each has one random orientation and a Poisson number of
+    blobs, scattered about it with the standard deviation `cluster_sigma` (mm) on each axis. A
+    blob is exp(−α r^β √(cos²φ/lx² + sin²φ/ly²)), with r, `lx` and `ly` in mm. `beta` may be
+    from 0.25 to 2, and `lx` and `ly` may differ twentyfold. The defaults are Chen and Barrett's,
+    with α restated in millimetres.
+
+    >>> tissue = ClusteredLumpy()
+    >>> round(tissue.mean, 1), tissue.sample(Grid((32, 32), pixel=0.5), count=2, rng=0).shape
+    (102.9, (2, 32, 32))
+    """
+
+    lx: float = 1.5
+    ly: float = 0.6
+    alpha: float = 1.1502
+    beta: float = 0.5
+    clusters_per_mm2: float = 0.1017
+    blobs_per_cluster: float = 20
+    cluster_sigma: float = 3.6
+
+    def __post_init__(self) -> None:
+        for name in ("lx", "ly", "alpha", "beta", "clusters_per_mm2", "blobs_per_cluster"):
+            object.__setattr__(self, name, positive(name, getattr(self, name)))
+        object.__setattr__(self, "cluster_sigma", non_negative("cluster_sigma", self.cluster_sigma))
+        if not 0.25 <= self.beta <= 2:
+            raise InputError(f"beta must be from 0.25 to 2, but is {self.beta:g}")
+        if max(self.lx, self.ly) > _MAX_ELONGATION * min(self.lx, self.ly):
+            raise InputError(
+                f"lx and ly must be within a factor of {_MAX_ELONGATION} of each other, "
+                f"but are {self.lx:g} and {self.ly:g}"
+            )
+        if abs(np.log10(self.lx) - np.log10(self.alpha)) > 9 * self.beta:
+            raise InputError(
+                f"lx={self.lx:g} and alpha={self.alpha:g} give blobs of an absurd size; "
+                f"(lx/alpha)^(1/beta) must be from 1e-9 to 1e9 mm"
+            )
+
+    @cached_property
+    def blob(self) -> Blob:
+        """One blob, with its integral and its Fourier transform."""
+        return Blob(self.lx, self.ly, self.alpha, self.beta)
+
+    @property
+    def mean(self) -> float:
+        """The mean level: the blobs' density times the integral of one."""
+        return self.clusters_per_mm2 * self.blobs_per_cluster * self.blob.area
+
+    def spectrum(self, rho: ArrayLike) -> Array:
+        """λK [1 + K exp(−4π²σ²ρ²)] ⟨|blob's transform|²⟩, in value² mm² (Chen and Barrett's C9).
+
+        λ is `clusters_per_mm2`, K `blobs_per_cluster`, σ `cluster_sigma`, and the average is over
+        orientations.
+        """
+        rho, blobs = non_negatives("rho", rho), self.blobs_per_cluster
+        together = np.exp(-(np.minimum(2 * np.pi * self.cluster_sigma * rho, 20) ** 2))
+        return self.clusters_per_mm2 * blobs * (1 + blobs * together) * self.blob.power(rho)
+
+    def autocovariance(self, distance: ArrayLike) -> Array:
+        """The covariance (value²) of two points `distance` millimetres apart."""
+        scaled = non_negatives("distance", distance) / self.blob.radius
+        return self._autocovariance(np.log(np.clip(scaled, *np.exp(LOGS[TRUSTED][[0, -1]]))))
+
+    def sample(self, grid: Grid, count: int = 1, rng: Rng = None) -> Array:
+        """Independent realisations at the pixel centres, as [image, row, col].
+
+        Clusters outside the image count too, and nothing wraps around.
+        """
+        shape, rng = grid.stack_shape(count), generator(rng)
+        draw, images = cluster_sum(self, grid), np.empty(shape)
+        for image in images:
+            image[:] = draw(rng)
+        return images
+
+    def covariance(self, grid: Grid) -> LinearOperator:
+        """The covariance between pixels, acting on flattened images, with no wrap-around."""
+        return stationary_covariance(self.autocovariance, grid)
+
+    @cached_property
+    def _autocovariance(self) -> interpolate.CubicSpline:
+        unit = 1 / (2 * np.pi * self.blob.radius)
+        values = hankel(self.spectrum(unit * np.exp(LOGS)), unit)
+        return interpolate.CubicSpline(LOGS[TRUSTED], values[TRUSTED])
