@@ -1,0 +1,292 @@
+"""A lens that is traced from its prescription, and an ideal one to compare it with."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..errors import Array, InputError, finite, fraction, non_negative, number, positive, whole
+from .paraxial import ray_matrix
+from .pupil import Spot, find_spot
+from .surfaces import Surface
+from .tracing import landing_points, propagate
+
+MAX_SURFACES = 200
+FIELDS = (0.0, 0.5, 0.7, 1.0)
+"""The fractions of the full field at which designers customarily judge a lens."""
+_RINGS, _ARMS = 10, 40
+
+
+@dataclass(frozen=True, repr=False)
+class Lens:
+    """Refracting surfaces on one axis, between a flat screen and a flat sensor.
+
+    The first of `surfaces` is the object plane. Its thickness is the working distance, which may
+    be inf, and its semi-diameter is the full field, which stops no ray. The last thickness
+    reaches the image plane. Exactly one surface is the stop. A lens for a distant object may give
+    its full field as `field_angle`, in degrees from the axis. `notes` says what was assumed in
+    reading it from a file.
+
+    >>> from detectability import optics
+    >>> lens = optics.relay().stopped_to(na=0.025)
+    >>> round(lens.focal_length, 2), round(lens.magnification, 3), round(lens.spot(0).collected, 6)
+    (100.06, -0.1, 0.000625)
+    """
+
+    surfaces: tuple[Surface, ...]
+    field_angle: float = 0.0
+    notes: tuple[str, ...] = field(default=(), compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "surfaces", tuple(self.surfaces))
+        object.__setattr__(self, "field_angle", non_negative("field_angle", self.field_angle))
+        if self.field_angle >= 90:
+            raise InputError(f"field_angle must be under 90 degrees, but is {self.field_angle:g}")
+        _check_prescription(self.surfaces)
+
+    def __repr__(self) -> str:
+        return f"Lens({len(self.surfaces)} surfaces, object at {self.object_distance:g} mm)"
+
+    @property
+    def blur(self) -> float:
+        """Gaussian blur beyond the rays' own spread: none. See `IdealLens`."""
+        return 0.0
+
+    @property
+    def object_distance(self) -> float:
+        """From the screen to the first surface, in mm."""
+        return self.surfaces[0].thickness
+
+    @property
+    def image_distance(self) -> float:
+        """From the last surface to the sensor, in mm."""
+        return self.surfaces[-1].thickness
+
+    @property
+    def full_field(self) -> float:
+        """The radius of the screen in mm, or 0 if the prescription gives none."""
+        radius = self.surfaces[0].semi_diameter
+        return radius if radius < math.inf else 0.0
+
+    @property
+    def stop(self) -> int:
+        """The stop's place in `surfaces`."""
+        return [surface.stop for surface in self.surfaces].index(True)
+
+    @property
+    def focal_length(self) -> float:
+        """The paraxial effective focal length in mm: one over the power."""
+        power = -ray_matrix(self.surfaces)[2]
+        if abs(power) < 1e-15:
+            raise InputError("the lens has no power, so it has no focal length")
+        return 1 / power
+
+    @property
+    def magnification(self) -> float:
+        """The paraxial magnification at the object's own focus; 0 for a distant object."""
+        if self.object_distance == math.inf:
+            return 0.0
+        _, _, c, d = ray_matrix(self.surfaces)
+        inverse = c * self.object_distance / self.surfaces[0].index + d
+        if abs(inverse) < 1e-12:
+            raise InputError("the object lies at the lens's focus, so its image is at infinity")
+        return 1 / inverse
+
+    @cached_property
+    def na(self) -> float:
+        """The numerical aperture on the screen's side: n sin θ of the widest real axial ray."""
+        return self.surfaces[0].index * math.sqrt(self.spot(0.0).collected)
+
+    def trace(self, points: Any, cosines: Any) -> Array:
+        """Landing points [ray, 2] in mm, NaN where a ray is stopped.
+
+        Rays leave `points` [ray, 2] of the screen with direction `cosines` (L, M), [ray, 2].
+        """
+        return landing_points(self._near(), *_checked_rays(points, cosines))
+
+    def paths(self, points: Any, cosines: Any) -> Array:
+        """(x, y, z) of rays on each surface and on the sensor, [ray, surface, 3]; NaN if stopped.
+
+        z is measured from the screen.
+        """
+        points, cosines = _checked_rays(points, cosines)
+        flat = np.zeros(len(points))
+        path = [np.vstack([points.T, flat])]
+        rays = propagate(self._near(), points.T, cosines.T, path)
+        places = np.array([*path, np.vstack([rays.points, flat])]).transpose(2, 0, 1)
+        places[:, 1:, 2] += np.cumsum([surface.thickness for surface in self.surfaces])
+        return np.where(rays.fill[:, None, None] <= 1, places, np.nan)
+
+    def spot(self, height: float = 0.0, rings: int = _RINGS, arms: int = _ARMS) -> Spot:
+        """The image of the point (0, `height`) mm, from `rings` × `arms` rays over its pupil."""
+        height = number("height", height)
+        rings, arms = whole("rings", rings, 1, 500), whole("arms", arms, 4, 2000)
+        spot = find_spot(self._near(), height, rings, arms)
+        if spot is None:
+            known = f"; its full field is {self.full_field:g} mm" if self.full_field else ""
+            raise InputError(f"no light from the height {height:g} mm passes the lens{known}")
+        return spot
+
+    def with_surface(self, place: int, **changes: Any) -> "Lens":
+        """This lens with one surface changed, as in `with_surface(3, radius=120.0)`."""
+        surfaces = list(self.surfaces)
+        place = whole("place", place, -len(surfaces), len(surfaces) - 1)
+        surfaces[place] = replace(surfaces[place], **changes)
+        return replace(self, surfaces=tuple(surfaces))
+
+    def stopped_to(self, na: float) -> "Lens":
+        """This lens with its stop set to pass the numerical aperture `na`. The sensor stays put."""
+        sine = positive("na", na) / self.surfaces[0].index
+        opened = self.with_surface(self.stop, semi_diameter=1e9)
+        height = abs(opened.paths([[0, 0]], [[0, min(sine, 1)]])[0, self.stop, 1])
+        if np.isnan(height):
+            raise InputError(
+                f"na is {na:g}, an aperture that this lens cannot reach: "
+                f"with its stop wide open it passes {opened.na:.4g}"
+            )
+        return self.with_surface(self.stop, semi_diameter=height)
+
+    def defocused(self, shift: float) -> "Lens":
+        """This lens with the sensor moved `shift` mm further from it."""
+        distance = self.image_distance + number("shift", shift)
+        if distance < 0:
+            raise InputError(
+                f"a focus shift of {shift:g} mm puts the sensor {-distance:g} mm inside the lens"
+            )
+        return self.with_surface(-1, thickness=distance)
+
+    def focused(self, heights: Any = None) -> "Lens":
+        """This lens with the sensor at best focus, where the mean of rms² over `heights` is least.
+
+        By default they are 0, 0.5, 0.7 and 1 of the full field, less any that no light leaves.
+        """
+        if heights is None:
+            outer = {share * self.full_field for share in FIELDS} - {0.0}
+            found = [find_spot(self._near(), height, _RINGS, _ARMS) for height in sorted(outer)]
+            spots = [self.spot(0.0), *filter(None, found)]
+        else:
+            spots = [self.spot(height) for height in finite("heights", heights).ravel()]
+        # Rays are straight, so rms² is a parabola in the shift.
+        linear = quadratic = 0.0
+        for spot in spots:
+            slopes = spot.slopes - spot.weights @ spot.slopes
+            linear += spot.weights @ np.sum(slopes * (spot.points - spot.centroid), axis=1)
+            quadratic += spot.weights @ np.sum(slopes**2, axis=1)
+        if not quadratic > 0:
+            raise InputError("there is no best focus: it needs a height, and rays that converge")
+        if self.image_distance < linear / quadratic:
+            raise InputError(
+                "the lens forms no real image: its best focus lies inside or before it"
+            )
+        return self.defocused(-linear / quadratic)
+
+    def at_magnification(self, magnification: float) -> "Lens":
+        """This lens with the screen moved to give `magnification`, and the sensor at best focus.
+
+        The stop and the full field stay as they are, so the numerical aperture changes.
+        """
+        wanted = _checked_magnification(magnification)
+        a, b, c, d = ray_matrix(self.surfaces)
+        reduced = (d - 1 / wanted) * self.focal_length
+        image = -(a * reduced + b) * wanted * self.surfaces[-1].index
+        if not (0 < reduced < 1e11 and 0 <= image < 1e11):
+            raise InputError(
+                f"this lens forms no real image of a screen at a magnification of {wanted:g}"
+                + ("; an inverted image has a negative magnification" if wanted > 0 else "")
+            )
+        moved = self.with_surface(0, thickness=reduced * self.surfaces[0].index)
+        if self.field_angle and not self.full_field:
+            radius = (
+                math.tan(math.radians(self.field_angle)) * self.surfaces[0].index / (c * wanted)
+            )
+            moved = moved.with_surface(0, semi_diameter=abs(radius))
+        return moved.with_surface(-1, thickness=image).focused()
+
+    def _near(self) -> tuple[Surface, ...]:
+        """The surfaces, provided that there is a screen for rays to start from."""
+        if self.object_distance == math.inf:
+            raise InputError(
+                "this lens is set for a distant object; to image a screen it needs a "
+                "magnification, such as at_magnification(-0.1)"
+            )
+        return self.surfaces
+
+
+@dataclass(frozen=True)
+class IdealLens:
+    """A lens that collects the fraction `na`² of the light from every point of the screen.
+
+    It has no aberration but a Gaussian `blur`, whose sigma is in mm at the sensor. `trace` and
+    `spot` leave that blur out; the camera adds it.
+    """
+
+    na: float
+    magnification: float
+    blur: float = 0.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "na", fraction("na", self.na))
+        object.__setattr__(self, "magnification", _checked_magnification(self.magnification))
+        object.__setattr__(self, "blur", non_negative("blur", self.blur))
+
+    def trace(self, points: Any, cosines: Any) -> Array:
+        """Landing points [ray, 2] in mm, NaN for rays outside the cone of `na` about the axis."""
+        points, cosines = _checked_rays(points, cosines)
+        passing = np.sum(cosines**2, axis=1, keepdims=True) <= self.na**2
+        return np.where(passing, self.magnification * points, np.nan)
+
+    def spot(self, height: float = 0.0) -> Spot:
+        """The image of the point (0, `height`) mm: one point."""
+        point = np.array([[0.0, self.magnification * number("height", height)]])
+        return Spot(point, np.ones(1), self.na**2, np.zeros((1, 2)), np.zeros((1, 2)))
+
+
+def _checked_magnification(value: Any) -> float:
+    found = number("magnification", value)
+    if found == 0:
+        raise InputError("magnification must not be 0; -0.1 is a tenth of the size, inverted")
+    return found
+
+
+def _checked_rays(points: Any, cosines: Any) -> tuple[Array, Array]:
+    starts, aims = finite("points", points), finite("cosines", cosines)
+    if starts.ndim != 2 or starts.shape[1] != 2 or aims.shape != starts.shape:
+        raise InputError(
+            f"points and cosines must both have shape [ray, 2], not {starts.shape} and {aims.shape}"
+        )
+    sines = np.einsum("ij,ij->i", aims, aims)
+    if sines.max(initial=0) > 1 + 1e-12:
+        ray = np.argmax(sines)
+        raise InputError(f"cosines must have L² + M² ≤ 1, but ray {ray} has {sines[ray]:g}")
+    return starts, aims
+
+
+def _check_prescription(surfaces: Sequence[Surface]) -> None:
+    if not 2 <= len(surfaces) <= MAX_SURFACES:
+        raise InputError(
+            f"a lens must have from 2 to {MAX_SURFACES} surfaces, the object plane among them, "
+            f"but this has {len(surfaces)}"
+        )
+    if not all(isinstance(surface, Surface) for surface in surfaces):
+        raise InputError("surfaces must hold only optics.Surface objects")
+    stops = [place for place, surface in enumerate(surfaces) if surface.stop]
+    if len(stops) != 1:
+        found = f"surfaces {', '.join(map(str, stops))} are stops" if stops else "this has no stop"
+        raise InputError(f"a lens must have exactly one stop, but {found}")
+    screen = surfaces[0]
+    if screen.stop or screen.radius < math.inf or screen.aspheric:
+        raise InputError("surface 0 is the object plane: it must be flat, and cannot be the stop")
+    if screen.thickness < 0:
+        raise InputError(f"the object's distance must not be negative, but is {screen.thickness:g}")
+    for place, surface in enumerate(surfaces[1:], start=1):
+        if math.isinf(surface.thickness):
+            raise InputError(f"surface {place} has an infinite thickness; only the object's may be")
+        if surface.semi_diameter < 1e-9:
+            raise InputError(f"surface {place} has no opening; semi_diameter inf sets no limit")
+    if surfaces[stops[0]].semi_diameter == math.inf:
+        raise InputError(f"the stop, surface {stops[0]}, must have a finite semi_diameter")
+    if not all(abs(term) < 1e100 for term in ray_matrix(surfaces)):
+        raise InputError("the lens's radii and thicknesses are too extreme to trace")

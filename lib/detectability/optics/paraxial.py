@@ -1,0 +1,27 @@
+"""Rays close to the axis, for which a lens is a 2 × 2 matrix."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from .surfaces import Surface
+
+
+def ray_matrix(surfaces: Sequence[Surface]) -> tuple[float, float, float, float]:
+    """A, B, C and D, from just before the first surface after the object to just after the last.
+
+    They act on a ray's height y and its slope times the index, nu: y' = A y + B nu and
+    nu' = C y + D nu.
+    """
+    a, b, c, d = 1.0, 0.0, 0.0, 1.0
+    for count, (before, surface) in enumerate(pairwise(surfaces)):
+        gap = before.thickness / before.index if count else 0.0
+        a, b = a + gap * c, b + gap * d
+        power = (surface.index - before.index) * surface.curvature
+        c, d = c - power * a, d - power * b
+    return a, b, c, d
+
+
+def ray_height(surfaces: Sequence[Surface], height: float, slope: float) -> float:
+    """The height on the last of `surfaces` of a ray that leaves the object at `height`."""
+    a, b, _, _ = ray_matrix(surfaces)
+    return a * (height + slope * surfaces[0].thickness) + b * surfaces[0].index * slope
