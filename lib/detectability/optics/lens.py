@@ -10,14 +10,14 @@ import numpy as np
 
 from ..errors import Array, InputError, finite, fraction, non_negative, number, positive, whole
 from .paraxial import ray_matrix
-from .pupil import Spot, find_spot
+from .pupil import Spot, find_edge, find_spot
 from .surfaces import Surface
 from .tracing import landing_points, propagate
 
 MAX_SURFACES = 200
 FIELDS = (0.0, 0.5, 0.7, 1.0)
 """The fractions of the full field at which designers customarily judge a lens."""
-_RINGS, _ARMS = 10, 40
+_RINGS, _ARMS = 8, 48
 
 
 @dataclass(frozen=True, repr=False)
@@ -126,9 +126,16 @@ class Lens:
         rings, arms = whole("rings", rings, 1, 500), whole("arms", arms, 4, 2000)
         spot = find_spot(self._near(), height, rings, arms)
         if spot is None:
-            known = f"; its full field is {self.full_field:g} mm" if self.full_field else ""
-            raise InputError(f"no light from the height {height:g} mm passes the lens{known}")
+            raise self._dark(height)
         return spot
+
+    def pupil(self, height: float = 0.0) -> Array:
+        """The edge of the patch of direction cosines that passes from (0, `height`), [point, 2]."""
+        pupil = find_edge(self._near(), number("height", height), 90)
+        if pupil is None:
+            raise self._dark(height)
+        half = (pupil[0] + pupil[1]).T
+        return np.concatenate([half, half[::-1] * (-1, 1), half[:1]])
 
     def with_surface(self, place: int, **changes: Any) -> "Lens":
         """This lens with one surface changed, as in `with_surface(3, radius=120.0)`."""
@@ -204,6 +211,10 @@ class Lens:
             )
             moved = moved.with_surface(0, semi_diameter=abs(radius))
         return moved.with_surface(-1, thickness=image).focused()
+
+    def _dark(self, height: float) -> InputError:
+        known = f"; its full field is {self.full_field:g} mm" if self.full_field else ""
+        return InputError(f"no light from the height {height:g} mm passes the lens{known}")
 
     def _near(self) -> tuple[Surface, ...]:
         """The surfaces, provided that there is a screen for rays to start from."""

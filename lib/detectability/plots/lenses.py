@@ -1,0 +1,102 @@
+"""Drawings of a lens: its layout and its spots."""
+
+from collections.abc import Sequence
+from itertools import cycle, pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+
+from ..errors import Array
+from ..optics import Lens, Surface
+from .style import COLOURS
+
+LINES = ["-", "--", "-.", ":"]
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def draw_layout(axes: Axes, lens: Lens, heights: Sequence[float] | None = None) -> None:
+    """Draw the lens in section, with the middle and edge rays of the light from each height.
+
+    `heights` are mm on the screen: by default the axis and the full field. The drawing starts a
+    little before the first surface, which is z = 0.
+    """
+    heights = sorted({0.0, lens.full_field}) if heights is None else heights
+    fans = [_meridional_fan(lens, height) for height in heights]
+    vertices = np.cumsum([0.0, *(surface.thickness for surface in lens.surfaces[1:])])
+    reached = 1.05 * np.abs(np.concatenate(fans)[:, 1:, 1]).max(axis=0)
+    surfaces = lens.surfaces[1:]
+    outlines = [_outline(*each) for each in zip(surfaces, vertices, reached, strict=False)]
+    for surface, (front, back) in zip(surfaces, pairwise(outlines), strict=False):
+        if surface.index > 1:
+            axes.fill(*_glass(front, back), facecolor="#dcebf5", edgecolor="0.3", linewidth=0.7)
+    axes.plot(*outlines[-1], color="0.3", linewidth=0.7 * (surfaces[-1].index > 1))
+    size = max(np.abs(outline[1]).max() for outline in outlines)
+    z, y = outlines[lens.stop - 1][:, -1]
+    axes.vlines([z, z], [y, -y], [y + 0.2 * size, -y - 0.2 * size], color="black", linewidth=2)
+    sensor = max(reached[-1], 0.2 * size)
+    axes.vlines(vertices[-1], -sensor, sensor, color="black", linewidth=2)
+    for height, fan, colour, line in zip(heights, fans, cycle(COLOURS), cycle(LINES), strict=False):
+        z, y = fan[..., 2].T - lens.object_distance, fan[..., 1].T
+        rays = axes.plot(z, y, color=colour, linestyle=line, linewidth=0.8)
+        rays[0].set_label(f"{height:.4g} mm")
+    length, top = max(np.ptp(vertices), size), 1.25 * max(size, sensor)
+    axes.set(xlim=(-0.12 * length, vertices.max() + 0.03 * length), ylim=(-top, top))
+    axes.set(xlabel="z (mm)", ylabel="y (mm)", aspect="equal")
+
+
+def draw_spot(
+    axes: Axes,
+    lens: Lens,
+    height: float = 0.0,
+    reach: float | None = None,
+    pixel: float | None = None,
+    rays: int = 600,
+    **options: Any,
+) -> None:
+    """Draw the spot of the point (0, `height`) mm about its centroid, with axes in micrometres.
+
+    Each of about `rays` dots carries the same light. The axes run `reach` mm each way, or far
+    enough for every dot. `pixel`, in mm, draws one pixel for scale. `options` go to `plot`.
+    """
+    spot = lens.spot(height)
+    # A golden-ratio lattice fills the box round the pupil evenly, with no rows to catch the eye.
+    low, high = spot.cosines.min(axis=0), spot.cosines.max(axis=0)
+    count = np.arange(round(1.55 * rays))
+    lattice = np.column_stack([(count + 0.5) / len(count), count * _GOLDEN % 1])
+    cosines = (low + high) / 2 + 1.1 * (high - low) * (lattice - 0.5)
+    cosines = cosines[np.hypot(*cosines.T) < 1]
+    dots = 1e3 * (lens.trace(np.tile([0.0, height], (len(cosines), 1)), cosines) - spot.centroid)
+    look: dict[str, Any] = {"markersize": 1.6, "markeredgewidth": 0}
+    axes.plot(*dots.T, "o", **look | options)
+    side = 1e3 * (pixel or 0.0)
+    if pixel:
+        axes.add_patch(Rectangle((-side / 2, -side / 2), side, side, fill=False, lw=0.8, zorder=3))
+    edge = 1e3 * reach if reach else 1.1 * max(np.nanmax(np.abs(dots)), side / 2, 1e-3)
+    axes.set(xlim=(-edge, edge), ylim=(-edge, edge), aspect="equal")
+    axes.set(xlabel="x (µm)", ylabel="y (µm)")
+    axes.set_title(f"{height:.4g} mm\nrms {1e3 * spot.rms:.3g} µm")
+
+
+def _meridional_fan(lens: Lens, height: float) -> Array:
+    """The paths [ray, surface, 3] of the lowest, the middle and the highest ray that pass."""
+    edge = lens.pupil(height)[:, 1]
+    low, high = edge.min(), edge.max()
+    aims = (low + high) / 2 + (high - low) * np.array([-0.495, 0.0, 0.495])
+    return lens.paths([[0.0, height]] * 3, np.column_stack([np.zeros(3), aims]))
+
+
+def _outline(surface: Surface, vertex: float, reached: float) -> Array:
+    """(z, y) along a surface, out to its rim or, if it has none, as far as the rays reach."""
+    rim = surface.semi_diameter if surface.semi_diameter < np.inf else reached
+    y = rim * np.linspace(-1, 1, 81)
+    z = vertex + surface.sag(y)
+    return np.array([z, y])[:, np.isfinite(z)]
+
+
+def _glass(front: Array, back: Array) -> Array:
+    """The outline of one element, whose smaller face is carried straight out to the rim."""
+    rim = max(front[1, -1], back[1, -1])
+    faces = [np.column_stack([[f[0, 0], -rim], f, [f[0, -1], rim]]) for f in (front, back)]
+    return np.hstack([faces[0], faces[1][:, ::-1]])
