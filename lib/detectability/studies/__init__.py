@@ -1,0 +1,23 @@
+"""Detectability from a finite set of images, with intervals that mean what they say."""
+
+from .comparison import Comparison, compare, joint_level
+from .dose import DoseCurve, DoseMatch, dose_curve, match_dose
+from .interval import Interval, exact_interval
+from .measurement import Estimate, estimate
+from .planning import images_for_difference, images_for_precision
+
+__all__ = [
+    "Comparison",
+    "DoseCurve",
+    "DoseMatch",
+    "Estimate",
+    "Interval",
+    "compare",
+    "dose_curve",
+    "estimate",
+    "exact_interval",
+    "images_for_difference",
+    "images_for_precision",
+    "joint_level",
+    "match_dose",
+]

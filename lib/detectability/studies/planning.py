@@ -1,0 +1,87 @@
+"""How many images a study needs."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+
+from ..channels import MAX_CHANNELS
+from ..errors import InputError, fraction, non_negative, number, positive, whole
+from .comparison import reach_below
+from .interval import SPARE_IMAGES, Design
+
+MAX_IMAGES = 10**7
+
+
+def images_for_precision(snr: float, channels: int, half_width: float, level: float = 0.95) -> int:
+    """The fewest images a class whose interval is no wider than ± `half_width`.
+
+    That is at the typical outcome, the median plug-in value for a true `snr` and this number of
+    `channels`. About half of such studies give a somewhat wider interval.
+
+    >>> images_for_precision(1.5, channels=5, half_width=0.3)
+    114
+    """
+    snr, level = non_negative("snr", snr), fraction("level", level)
+    half_width = positive("half_width", half_width)
+
+    def enough(design: Design) -> bool:
+        found = design.interval(design.typical_plug_in(snr), level)
+        return bool(found.high - found.low <= 2 * half_width)
+
+    return _fewest(enough, channels, f"a half_width of {half_width:g}")
+
+
+def images_for_difference(
+    snr: float,
+    channels: int,
+    difference: float = 0.0,
+    margin: float | None = None,
+    power: float = 0.8,
+    correlation: float = 0.0,
+    level: float = 0.95,
+) -> int:
+    """The fewest images a class, in each condition, for `compare` to decide with chance `power`.
+
+    The true SNRs are `snr` and `snr` + `difference`. Without a `margin`, to decide is to find
+    which is better; with one, to find the second not inferior. For paired images, `correlation`
+    is that of the two estimates, which `compare` reports for a pilot study.
+
+    The gap to be shown must cover the interval's reach at `level`, and on top of that the
+    estimate's own scatter, which is the reach of a one-sided interval at `power`.
+    """
+    snr, difference = non_negative("snr", snr), number("difference", difference)
+    truths = [snr, non_negative("snr + difference", snr + difference)]
+    level, power = fraction("level", level), fraction("power", power)
+    if power < 0.5:
+        raise InputError(f"power must be 0.5 or more, but is {power:g}")
+    if not -1 < number("correlation", correlation) < 1:
+        raise InputError(f"correlation must lie between -1 and 1, but is {correlation:g}")
+    if margin is None:
+        gap, truths = abs(difference), sorted(truths)
+    else:
+        gap = difference + positive("margin", margin)
+    if gap <= 0:
+        raise InputError(
+            f"no number of images decides a difference of {difference:g}"
+            + (f" within a margin of {margin:g}" if margin else " without a margin")
+            + ": give a difference other than 0, or a margin larger than the true loss"
+        )
+
+    def enough(design: Design) -> bool:
+        typical = [design.typical_plug_in(truth) for truth in truths]
+        reach = 0.0
+        for confidence in (level, 2 * power - 1):
+            first, second = (design.interval(plug_in, confidence) for plug_in in typical)
+            reach += reach_below(first, second, correlation)
+        return reach < gap
+
+    return _fewest(enough, channels, f"deciding a gap of {gap:g}")
+
+
+def _fewest(enough: Callable[[Design], bool], channels: int, aim: str) -> int:
+    channels = whole("channels", channels, most=MAX_CHANNELS)
+    low = high = (channels + SPARE_IMAGES + 1) // 2
+    while not enough(Design(high, high, channels)):
+        if high == MAX_IMAGES:
+            raise InputError(f"{aim} needs over {MAX_IMAGES:,} images a class; ask for less")
+        low, high = high, min(2 * high, MAX_IMAGES)
+    return bisect_left(range(high), True, low, key=lambda n: enough(Design(n, n, channels)))

@@ -1,0 +1,117 @@
+"""From stacks of regions to a few numbers an image, in one pass over the pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import Array, InputError
+from ..grid import Grid
+
+Names = tuple[Sequence[str], Sequence[str]] | None
+"""What to call each signal-present and each signal-absent image in a message."""
+
+# A mixture of unit-length channels that is shorter than this is rounding, not a channel.
+_DEPENDENT = 1e-10
+_BLOCK_PIXELS = 2**17
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """Both classes, as they were given. Images are counted through `present`, then `absent`."""
+
+    present: NDArray
+    absent: NDArray
+    names: Names = None
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.present.shape[1:])
+
+    def image(self, index: int) -> Array:
+        split = len(self.present)
+        return (self.present[index] if index < split else self.absent[index - split]) + np.float64(
+            0
+        )
+
+    def name(self, index: int) -> str:
+        side, place = (0, index) if index < len(self.present) else (1, index - len(self.present))
+        return self.names[side][place] if self.names else f"{('present', 'absent')[side]}[{place}]"
+
+    def project(self, weights: Array) -> Array:
+        """Each image's product with each row of `weights` [row, pixel], as [image, row]."""
+        # Blocks keep the copy in floating point small, whatever the stack's type and layout.
+        step = max(_BLOCK_PIXELS // weights.shape[1], 8)
+        blocks = (
+            stack[start : start + step]
+            for stack in (self.present, self.absent)
+            for start in range(0, len(stack), step)
+        )
+        with np.errstate(invalid="ignore", over="ignore"):
+            outputs = np.vstack(
+                [np.asarray(block, float).reshape(len(block), -1) @ weights.T for block in blocks]
+            )
+        # One bad pixel spoils its image's outputs, which are far fewer to search.
+        for index in np.flatnonzero(~np.all(np.abs(outputs) < 1e100, axis=1)):
+            image = self.image(int(index))
+            row, col = np.unravel_index(np.argmax(np.abs(image)), image.shape)
+            raise InputError(
+                f"the region must be finite and of ordinary size, but that of {self.name(index)} "
+                f"holds {image[row, col]:g} at its row {row}, column {col}. Leave that image out, "
+                "or move or shrink the region (--at, --size)"
+            )
+        return outputs
+
+
+def checked_regions(present: ArrayLike, absent: ArrayLike, names: Names) -> Regions:
+    """Two stacks of like shape, neither copied nor converted."""
+    stacks = _stack("present", present), _stack("absent", absent)
+    if stacks[0].shape[1:] != stacks[1].shape[1:]:
+        raise InputError(
+            f"the classes have unlike shapes: present has regions of {stacks[0].shape[1:]} and "
+            f"absent of {stacks[1].shape[1:]}. Cut both to one shape, as [image, row, col]"
+        )
+    if names is not None and [len(side) for side in names] != [len(stack) for stack in stacks]:
+        raise InputError("names must be two lists, with one name for each image of each class")
+    return Regions(*stacks, names)
+
+
+def channel_basis(profiles: Array, remove_mean: bool) -> Array:
+    """Orthonormal rows [row, pixel] that span the channels, less empty and dependent ones.
+
+    The Hotelling observer is the same for any basis, and this one loses no digits to channels
+    that nearly coincide. Taking the mean from every channel takes it from every image.
+    """
+    rows = profiles.reshape(len(profiles), -1)
+    peaks = np.abs(rows).max(axis=1)
+    rows = rows[peaks > 0] / peaks[peaks > 0, None]
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    if remove_mean:
+        rows -= rows.mean(axis=1, keepdims=True)
+    _, lengths, mixtures = np.linalg.svd(np.linalg.qr(rows.T, mode="r"), full_matrices=False)
+    kept = lengths > _DEPENDENT
+    if not kept.any():
+        raise InputError(
+            f"every channel is empty on a region of {profiles.shape[1:]}"
+            f"{' once its mean is removed' * remove_mean}. Use a larger region (--size) or other "
+            "channels (channels= in Python, --channels on the command line)"
+        )
+    return (mixtures[kept] / lengths[kept, None]) @ rows
+
+
+def _stack(name: str, value: ArrayLike) -> NDArray:
+    if np.ma.is_masked(value):
+        raise InputError(f"{name} has masked pixels; fill them, or cut a region that has none")
+    try:
+        stack = np.asarray(value)
+    except ValueError as error:
+        raise InputError(f"{name} holds images of unlike shapes; cut them all to one") from error
+    if stack.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, not values of type {stack.dtype}")
+    if stack.ndim != 3 or not all(stack.shape[1:]):
+        raise InputError(f"{name} must be a stack [image, row, col], but has shape {stack.shape}")
+    if len(stack) < 2:
+        raise InputError(f"too few images: {name} has {len(stack)}, and a class needs two or more")
+    Grid(stack.shape[1:]).stack_shape(len(stack))
+    return stack
