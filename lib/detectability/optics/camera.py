@@ -1,0 +1,128 @@
+"""The description of an x-ray camera: a phosphor screen, a lens and a sensor."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import Array, InputError, finite, non_negative, positive
+from ..grid import Grid
+from .lens import IdealLens, Lens
+
+MAX_SENSOR_SIDE = 1024
+_DEPTH_NODES, _DEPTH_WEIGHTS = np.polynomial.legendre.leggauss(8)
+
+
+@dataclass(frozen=True)
+class Screen:
+    """A phosphor `thickness` mm deep, which absorbs x-rays at the rate `absorption` per mm.
+
+    An absorbed x-ray sends out `gain` light photons on average. `swank` is the square of that
+    mean over the mean of the square. From the depth ζ, the light leaves in a Lambertian glow,
+    spread as a Gaussian whose sigma on each axis is `spread` · ζ.
+
+    >>> round(Screen().absorbed, 3), round(Screen(absorption=0.13).absorbed, 4)
+    (0.664, 0.0109)
+    """
+
+    absorption: float = 13.0
+    thickness: float = 0.084
+    gain: float = 1000.0
+    swank: float = 0.8
+    spread: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name in ("absorption", "thickness", "gain", "swank"):
+            object.__setattr__(self, name, positive(name, getattr(self, name)))
+        object.__setattr__(self, "spread", non_negative("spread", self.spread))
+        if self.swank > 1:
+            raise InputError(f"swank, the Swank factor, must be at most 1, but is {self.swank:g}")
+        if self.gain < self.swank:
+            raise InputError(
+                f"gain is {self.gain:g}, but whole photons need a gain of at least the Swank "
+                f"factor, {self.swank:g}"
+            )
+
+    @property
+    def absorbed(self) -> float:
+        """The fraction of the incident x-rays that the screen absorbs."""
+        return -math.expm1(-self.absorption * self.thickness)
+
+    @property
+    def pair_factor(self) -> float:
+        """Q = 1/swank − 1/gain: an x-ray makes Q · gain² ordered pairs of light photons."""
+        return 1 / self.swank - 1 / self.gain
+
+    def depths(self) -> tuple[Array, Array]:
+        """Quadrature over the depth of an absorbed x-ray: nodes in mm, and weights of sum 1."""
+        nodes = min(self.thickness, 14 / self.absorption) * (_DEPTH_NODES + 1) / 2
+        weights = _DEPTH_WEIGHTS * np.exp(-self.absorption * nodes)
+        return nodes, weights / weights.sum()
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """`shape` = (rows, cols) square pixels, `pixel` mm wide, with no gaps.
+
+    A photon frees an electron with the chance `efficiency`. `read_noise` is in rms electrons.
+    """
+
+    pixel: float = 0.05
+    read_noise: float = 0.0
+    shape: tuple[int, int] = (128, 128)
+    efficiency: float = 1.0
+
+    def __post_init__(self) -> None:
+        grid = Grid(self.shape, self.pixel)
+        object.__setattr__(self, "shape", grid.shape)
+        object.__setattr__(self, "pixel", grid.pixel)
+        object.__setattr__(self, "read_noise", non_negative("read_noise", self.read_noise))
+        object.__setattr__(self, "efficiency", positive("efficiency", self.efficiency))
+        if self.efficiency > 1:
+            raise InputError(f"efficiency must be at most 1, but is {self.efficiency:g}")
+        if max(self.shape) > MAX_SENSOR_SIDE:
+            raise InputError(
+                f"shape is {self.shape}, over the limit of {MAX_SENSOR_SIDE} pixels a side; "
+                "give only the patch round the signal that the channels cover"
+            )
+
+    def position(self, offset: ArrayLike = (0, 0)) -> tuple[float, float]:
+        """The (row, col) that lies `offset` pixels from the middle of the sensor."""
+        shift, sides = finite("offset", offset, (2,)), np.array(self.shape)
+        if np.any(np.abs(shift) >= sides / 2):
+            raise InputError(
+                f"offset=({shift[0]:g}, {shift[1]:g}) pixels puts the signal off the sensor, "
+                f"which reaches ({sides[0] / 2:g}, {sides[1] / 2:g}) from its middle"
+            )
+        row, col = (sides - 1) / 2 + shift
+        return float(row), float(col)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A `screen`, imaged by a `lens` on to a `sensor`."""
+
+    screen: Screen
+    lens: Lens | IdealLens
+    sensor: Sensor
+
+    def __post_init__(self) -> None:
+        for name, kinds in (
+            ("screen", [Screen]),
+            ("lens", [Lens, IdealLens]),
+            ("sensor", [Sensor]),
+        ):
+            if not isinstance(part := getattr(self, name), tuple(kinds)):
+                wanted = " or ".join(f"optics.{kind.__name__}" for kind in kinds)
+                raise InputError(f"{name} must be an {wanted}, not {type(part).__name__}")
+        if self.lens.magnification == 0:
+            raise InputError(
+                "lens is set for a distant object; to image a screen it needs a magnification, "
+                "such as lens.at_magnification(-0.1)"
+            )
+
+    @property
+    def grid(self) -> Grid:
+        """The sensor's pixels as they appear on the screen, where a task is measured in mm."""
+        return Grid(self.sensor.shape, self.sensor.pixel / abs(self.lens.magnification))
