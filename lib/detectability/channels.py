@@ -9,9 +9,9 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft, special
+from scipy import fft
 
-from .errors import Array, InputError, finite, positive, whole
+from .errors import Array, InputError, finite, non_negatives, positive, whole
 from .grid import Grid, Position
 
 MAX_CHANNELS = 2048
@@ -50,7 +50,7 @@ class FrequencyChannels(_Named):
 
     def response(self, rho: ArrayLike) -> Array:
         """Each channel's response at `rho` cycles per pixel: [channel, *rho.shape]."""
-        return np.asarray(self.formula(finite("rho", rho) * self.stretch), dtype=float)
+        return np.asarray(self.formula(non_negatives("rho", rho) * self.stretch), dtype=float)
 
     def profiles(self, grid: Grid, at: Position = None) -> Array:
         """The inverse DFT of the response, centred on `at`: [channel, row, col]."""
@@ -77,13 +77,15 @@ class SpatialChannels(_Named):
 def profiles_of(channels: Channels, grid: Grid, at: Position = None) -> Array:
     """The checked profiles [channel, row, col] of a set centred on `at`; an array as it is."""
     grid.position(at)
-    drawn = channels.profiles(grid, at) if hasattr(channels, "profiles") else channels
-    if np.shape(drawn)[1:] != grid.shape:  # type: ignore[arg-type]
+    drawn: Any = channels.profiles(grid, at) if hasattr(channels, "profiles") else channels
+    if isinstance(drawn, list | tuple):
+        drawn = finite("channels", drawn)
+    if np.shape(drawn)[1:] != grid.shape:
         raise InputError(
             f"channels must be a channel set or an array of shape (channels, {grid.shape[0]}, "
-            f"{grid.shape[1]}), but has shape {np.shape(drawn)}"  # type: ignore[arg-type]
+            f"{grid.shape[1]}), but has shape {np.shape(drawn)}"
         )
-    _checked_count(len(drawn))  # type: ignore[arg-type]
+    _checked_count(len(drawn))
     return finite("channels", drawn)
 
 
@@ -101,7 +103,8 @@ def dyadic(count: int = 6) -> FrequencyChannels:
     edges = np.r_[0, 0.5 ** np.arange(count, 1, -1), 0.5 + 2e-12]
 
     def bands(rho: Array) -> Any:
-        band = np.searchsorted(edges, rho + 1e-12) - 1  # Rounding must not move a bin off an edge.
+        # Rounding must not move a bin off an edge.
+        band = np.maximum(np.searchsorted(edges, rho * (1 + 1e-12)) - 1, 0)
         return np.equal.outer(np.arange(count), band)
 
     return FrequencyChannels(f"{count} dyadic bands", count, bands)
@@ -117,8 +120,13 @@ def dog(count: int, sigma: float, ratio: float, bandwidth: float) -> FrequencyCh
 
     σⱼ = `sigma` · `ratio`ʲ cycles per pixel for j = 1 … `count`, and b is the `bandwidth`.
     """
-    count = _checked_count(count)
-    sigmas = positive("sigma", sigma) * positive("ratio", ratio) ** np.arange(1, count + 1)
+    count, sigma, ratio = _checked_count(count), positive("sigma", sigma), positive("ratio", ratio)
+    if abs(np.log10(sigma) + count * np.log10(ratio)) > 100:
+        raise InputError(
+            f"the last channel's σ, sigma × ratio^count = {sigma:g} × {ratio:g}^{count}, is out "
+            "of range; images hold frequencies up to about 0.5 cycles per pixel"
+        )
+    sigmas = sigma * ratio ** np.arange(1, count + 1)
     if positive("bandwidth", bandwidth) <= 1:
         raise InputError(f"bandwidth must exceed 1, but is {bandwidth:g}")
 
@@ -146,9 +154,15 @@ def laguerre_gauss(count: int, width: float) -> SpatialChannels:
 
     def functions(down: Array, across: Array) -> Array:
         x = 2 * np.pi * (down**2 + across**2) / width**2
-        x = np.minimum(x, 1400.0)  # Further out the Gaussian underflows, and Lₖ may overflow.
-        polynomials = special.eval_laguerre(np.arange(count)[:, None, None], x)
-        return np.sqrt(2) / width * np.exp(-x / 2) * polynomials
+        profiles = np.empty((count, *x.shape))
+        # Far out Lₖ overflows as the Gaussian underflows, so its size moves into their exponent.
+        previous, current, exponent = np.zeros_like(x), np.ones_like(x), -x / 2
+        for k in range(count):
+            profiles[k] = np.sqrt(2) / width * current * np.exp(exponent)
+            following = ((2 * k + 1 - x) * current - k * previous) / (k + 1)
+            size = np.maximum(np.abs(following), 1.0)
+            previous, current, exponent = current / size, following / size, exponent + np.log(size)
+        return profiles
 
     return SpatialChannels(f"{count} Laguerre-Gauss, width {width:g} pixels", count, functions)
 

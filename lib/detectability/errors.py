@@ -15,6 +15,8 @@ class InputError(ValueError):
 
 def finite(name: str, value: Any, shape: tuple[int, ...] | None = None) -> Array:
     """`value` as an array of finite real numbers, of `shape` if one is given."""
+    if isinstance(value, np.ma.MaskedArray) and (masked := np.ma.count_masked(value)):
+        raise InputError(f"{name} has {masked} masked value(s); fill them in or leave them out")
     try:
         array = np.asarray(value)
     except ValueError as error:

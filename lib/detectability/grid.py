@@ -14,6 +14,7 @@ Position = tuple[float, float] | None
 
 MAX_PIXELS = 2**31
 _MAX_FOLDS = 12
+_TAIL = np.log(1e12) * np.linspace(0, 1, 400) ** 3  # Twelve decades of ln ρ, for slow power laws.
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,8 @@ class Grid:
 
         λ(k) = Σₘ S(|k + m/Δx|) / Δx², with S the radial `spectrum` (value² mm²) and m over
         integer pairs: power above the Nyquist frequency folds back. Rings of m are added until
-        one brings less than a thousandth of the variance.
+        one brings less than a thousandth of the variance. What lies further out folds back
+        evenly, so it is integrated and added as white noise.
         """
         down, across = self.frequencies(half)
         total = np.array(spectrum(np.hypot(down, across)), dtype=float)
@@ -116,4 +118,6 @@ class Grid:
             total += folded
             if np.sum(folded) <= 1e-3 * total.sum():
                 break
-        return total / self.pixel**2
+        rho = (fold + 0.5) / self.pixel * np.exp(_TAIL)
+        arc = np.minimum(8 * np.arccos(np.exp(-_TAIL)), 2 * np.pi)  # Outside the rings' square.
+        return total / self.pixel**2 + np.trapezoid(arc * rho**2 * spectrum(rho), _TAIL)

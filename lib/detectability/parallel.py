@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .errors import InputError
+from .errors import InputError, whole
 
 Rng = int | np.random.Generator | None
 """A seed, a Generator, or None for fresh entropy."""
@@ -51,6 +51,7 @@ def in_batches(
     progress: Progress = None,
 ) -> list[Result]:
     """`work(how_many, rng)` for `count` trials in batches of `size`, each with its own stream."""
+    count, size = whole("count", count), whole("size", size)
     sizes = [min(size, count - start) for start in range(0, count, size)]
-    streams = generator(rng).spawn(len(sizes))
+    streams = generator(int(generator(rng).integers(2**63))).spawn(len(sizes))
     return sweep(lambda batch: work(*batch), zip(sizes, streams, strict=True), progress)

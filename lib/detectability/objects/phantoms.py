@@ -27,7 +27,7 @@ def thorax(grid: Grid) -> Phantom:
     """A chest of 340 × 240 mm in the middle of the grid, with two lungs and a hot heart.
 
     Soft tissue has activity 1 and attenuation 0.015/mm, the lungs 0.4 and 0.005/mm, and the
-    heart activity 4.
+    heart activity 4. A grid narrower than the chest holds only its middle.
     """
     down, across = grid.offsets(((grid.shape[0] - 1) / 2, (grid.shape[1] - 1) / 2))
 

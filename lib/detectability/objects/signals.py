@@ -71,7 +71,7 @@ class Disk:
         area = np.diff(np.diff(_corner_area(down[:, None], across[None, :]), axis=0), axis=1)
         share = area * (radius / grid.pixel) ** 2
         # Differences of areas leave rounding errors in the pixels that the disk does not touch.
-        return self.amplitude * np.where(area > 1e-14, np.minimum(share, 1.0), 0.0)
+        return self.amplitude * np.where(area > 1e-14 * area.sum(), np.minimum(share, 1.0), 0.0)
 
 
 def _corner_area(y: Array, x: Array) -> Array:
@@ -82,4 +82,4 @@ def _corner_area(y: Array, x: Array) -> Array:
     def under_arc(t: Array) -> Array:
         return (t * np.sqrt(1 - t**2) + np.arcsin(t)) / 2
 
-    return np.sign(y) * np.sign(x) * (height * flat + under_arc(width) - under_arc(flat))
+    return np.sign(y) * np.sign(x) * (height * flat + (under_arc(width) - under_arc(flat)))

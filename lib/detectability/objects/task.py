@@ -21,6 +21,9 @@ class Task:
     background: Background | None = None
 
     def __post_init__(self) -> None:
+        for name, part in (("signal", self.signal), ("background", self.background)):
+            if isinstance(part, type):
+                raise InputError(f"{name} is a class, not an object: write {part.__name__}(...)")
         if not hasattr(self.signal, "image"):
             signal = finite("signal", self.signal)
             if signal.ndim != 2:

@@ -28,13 +28,15 @@ def hotelling(delta: ArrayLike, covariance: ArrayLike, internal_noise: float = 0
 
     `delta` is Δ [channel] and `covariance` is K [channel, channel]; leading axes on both make a
     sweep. Internal noise q adds q times K's diagonal to K. Empty and dependent channels are
-    passed over, whatever the scale of the others.
+    passed over, whatever the scale of the others. So is any part of Δ that has no variance: give
+    K the measurement noise too.
 
     >>> print(hotelling([3.0, 8.0], [[1.0, 0.0], [0.0, 4.0]]).snr)
     5.0
     """
-    difference, matrix = _moments(delta, covariance, internal_noise)
+    difference, matrix = _moments(delta, covariance)
     scale, values, vectors = _correlation_modes(matrix)
+    values = values + non_negative("internal_noise", internal_noise)
     kept = values > _DEPENDENT * values[..., -1:]
     along = np.einsum("...ij,...i->...j", vectors, scale * difference)
     weights = np.divide(along, values, out=np.zeros_like(along), where=kept)
@@ -46,8 +48,11 @@ def template_observer(
     template: ArrayLike, delta: ArrayLike, covariance: ArrayLike, internal_noise: float = 0.0
 ) -> Observer:
     """The observer with any `template` w: SNR = wᵀΔ / √(wᵀKw)."""
-    difference, matrix = _moments(delta, covariance, internal_noise)
-    _correlation_modes(matrix)
+    difference, matrix = _moments(delta, covariance)
+    _correlation_modes(matrix)  # Refuses a matrix that is no covariance.
+    matrix = matrix * (
+        1 + non_negative("internal_noise", internal_noise) * np.eye(matrix.shape[-1])
+    )
     weights = finite("template", template, difference.shape)
     mean = np.sum(weights * difference, axis=-1)
     variance = np.einsum("...i,...ij,...j->...", weights, matrix, weights)
@@ -63,29 +68,39 @@ def non_prewhitening(
     return template_observer(delta, delta, covariance, internal_noise)
 
 
+def independent_channels(covariance: Array) -> int:
+    """How many channels are left when the empty and the dependent ones are passed over."""
+    _, values, _ = _correlation_modes(covariance)
+    return int(np.count_nonzero(values > _DEPENDENT * values[-1]))
+
+
 def _observer(snr: Array, template: Array) -> Observer:
     return Observer(snr if snr.ndim else float(snr), auc_from_snr(snr), template)
 
 
-def _moments(delta: ArrayLike, covariance: ArrayLike, internal_noise: float) -> tuple[Array, Array]:
+def _moments(delta: ArrayLike, covariance: ArrayLike) -> tuple[Array, Array]:
     difference = finite("delta", delta)
     if difference.ndim == 0 or difference.shape[-1] == 0:
         raise InputError(f"delta must hold one value a channel, but has shape {difference.shape}")
     count = difference.shape[-1]
     matrix = finite("covariance", covariance, (*difference.shape, count))
     non_negatives("the variances on covariance's diagonal", np.diagonal(matrix, 0, -2, -1))
-    return difference, matrix * (1 + non_negative("internal_noise", internal_noise) * np.eye(count))
+    return difference, matrix
 
 
 def _correlation_modes(matrix: Array) -> tuple[Array, Array, Array]:
     """The scale that gives each channel unit variance, and the eigenpairs after scaling."""
-    deviation = np.sqrt(np.diagonal(matrix, 0, -2, -1))
-    scale = np.divide(1.0, deviation, out=np.zeros_like(deviation), where=deviation > 0)
+    variance = np.diagonal(matrix, 0, -2, -1)
+    empty = variance < np.finfo(float).tiny  # A subnormal number has too few digits to scale up.
+    scale = np.divide(1.0, np.sqrt(variance), out=np.zeros_like(variance), where=~empty)
     correlation = matrix * scale[..., :, None] * scale[..., None, :]
     if np.any(np.abs(correlation - correlation.swapaxes(-1, -2)) > _ROUNDING):
         raise InputError("covariance must be symmetric, but differs from its transpose")
     values, vectors = np.linalg.eigh(correlation)
-    if np.any(values[..., 0] < -_ROUNDING * values[..., -1]):
+    hidden = np.abs(matrix[empty]) > _ROUNDING * variance.max(
+        initial=0
+    )  # The scaling made these zero.
+    if hidden.any() or np.any(values[..., 0] < -_ROUNDING * values[..., -1]):
         raise InputError(
             "covariance must be positive semi-definite, but gives some mixture of the channels "
             "a negative variance"

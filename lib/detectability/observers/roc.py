@@ -29,8 +29,9 @@ def auc_from_snr(snr: ArrayLike) -> Any:
 def snr_from_auc(auc: ArrayLike) -> Any:
     """The detectability index d_A = √2 Φ⁻¹(AUC), for scores of any distribution."""
     area = finite("auc", auc)
-    if np.any((area <= 0) | (area >= 1)):
-        raise InputError(f"auc must lie strictly between 0 and 1, but is {auc}")
+    outside = area[(area <= 0) | (area >= 1)]
+    if outside.size:
+        raise InputError(f"auc must lie strictly between 0 and 1, but holds {outside[0]:g}")
     snr = np.sqrt(2) * special.ndtri(area)
     return snr if snr.ndim else float(snr)
 

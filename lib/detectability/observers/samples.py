@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import Array, InputError, finite
-from .linear import hotelling
+from .linear import hotelling, independent_channels
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ def sample_moments(present: ArrayLike, absent: ArrayLike) -> tuple[Array, Array]
         )
     if min(len(first), len(second)) < 2:
         raise InputError(f"each class needs two or more images; found {len(first)}, {len(second)}")
+    # From this origin a constant channel is exactly zero, and rounding cannot pose as a signal.
+    first, second = first - second[0], second - second[0]
     centred = np.vstack([first - first.mean(0), second - second.mean(0)])
     return first.mean(0) - second.mean(0), centred.T @ centred / (len(centred) - 2)
 
@@ -34,16 +36,17 @@ def sample_moments(present: ArrayLike, absent: ArrayLike) -> tuple[Array, Array]
 def sampled_snr(present: ArrayLike, absent: ArrayLike) -> SampledSnr:
     """The Hotelling SNR of many simulated outputs [image, channel], less the plug-in's bias.
 
-    With N = n₀ + n₁ images, M channels and c = n₀n₁/N, (N − M − 3)/(N − 2) · plug-in² − M/c is
-    unbiased for SNR², and its root has the standard error √(1/c + SNR²/2N) when N ≫ M.
+    With N = n₀ + n₁ images, M independent channels and c = n₀n₁/N,
+    (N − M − 3)/(N − 2) · plug-in² − M/c is unbiased for SNR², and its root has the standard
+    error √(1/c + SNR²/2N) when N ≫ M.
     For a few real images, use the exact interval of `studies.estimate`.
     """
     delta, covariance = sample_moments(present, absent)
-    sizes = [np.shape(outputs)[0] for outputs in (present, absent)]
-    total, channels = sum(sizes), np.count_nonzero(np.diag(covariance))
-    if total < channels + 4:
-        raise InputError(f"{channels} channels need {channels + 4} images or more; found {total}")
-    weight = sizes[0] * sizes[1] / total
     plug_in = hotelling(delta, covariance).snr
+    sizes = [np.shape(outputs)[0] for outputs in (present, absent)]
+    total, channels = sum(sizes), independent_channels(covariance)
+    if total < (given := len(delta)) + 4:
+        raise InputError(f"{given} channels need {given + 4} images or more; found {total}")
+    weight = sizes[0] * sizes[1] / total
     square = max((total - channels - 3) / (total - 2) * plug_in**2 - channels / weight, 0.0)
     return SampledSnr(float(np.sqrt(square)), float(np.sqrt(1 / weight + square / (2 * total))))
