@@ -53,8 +53,8 @@ class Regions:
                 [np.asarray(block, float).reshape(len(block), -1) @ weights.T for block in blocks]
             )
         # One bad pixel spoils its image's outputs, which are far fewer to search.
-        for index in np.flatnonzero(~np.all(np.abs(outputs) < 1e100, axis=1)):
-            image = self.image(int(index))
+        for index in np.flatnonzero(~np.all(np.abs(outputs) < 1e100, axis=1)).tolist():
+            image = self.image(index)
             row, col = np.unravel_index(np.argmax(np.abs(image)), image.shape)
             raise InputError(
                 f"the region must be finite and of ordinary size, but that of {self.name(index)} "

@@ -20,10 +20,11 @@ _LAG_DEVIATIONS = 4.2
 _HARMLESS_LAG = 0.05  # This much lowers a 95% interval's coverage to about 94%.
 
 # Zones are shares of the region's pixels, counted outwards. The rim of a square is its corners.
-_RIM = (0.785, 1.0)
+_RIM = (0.75, 1.0)
 # For each ring, the rim's level as a share of the ring's: the most that a Gaussian signal with
 # σ a third of the region gives, and the least that counts as flat.
-_RINGS = {(0.2, 0.57): (0.4, 0.75), (0.57, 0.785): (0.65, 0.85)}
+_RINGS = {(0.1, 0.45): (0.38, 0.72), (0.45, 0.75): (0.6, 0.83)}
+_TAIL_DEVIATIONS = 3.0
 _NARROWEST_WITH_RIM = 8
 
 
@@ -121,15 +122,15 @@ def level_offset(zones: Array, n_present: int, grid: Grid) -> float:
     levels, residuals = split(zones, n_present)
     sign, n_absent = np.sign(levels[0]), len(zones) - n_present
 
-    def exceeds_chance(level: float, noise: Array, chance: float) -> bool:
+    def exceeds(level: float, noise: Array, deviations: float) -> bool:
         variance = noise @ noise / (len(zones) - 2) * (1 / n_present + 1 / n_absent)
-        return bool(sign * level > -special.stdtrit(len(zones) - 2, chance) * np.sqrt(variance))
+        return bool(sign * level > deviations * np.sqrt(variance))
 
     rim, rim_noise = levels[0], residuals[:, 0]
-    if not exceeds_chance(rim, rim_noise, _FALSE_ALARM / 2):
+    if not exceeds(rim, rim_noise, -special.stdtrit(len(zones) - 2, _FALSE_ALARM / 2)):
         return 0.0
     for ring, noise, (tail, flat) in zip(levels[1:], residuals.T[1:], _RINGS.values(), strict=True):
-        beyond_a_tail = exceeds_chance(rim - tail * ring, rim_noise - tail * noise, 1e-3)
+        beyond_a_tail = exceeds(rim - tail * ring, rim_noise - tail * noise, _TAIL_DEVIATIONS)
         if beyond_a_tail and 0.25 < ring / rim < 1 / flat:
             return float(rim)
     return 0.0
