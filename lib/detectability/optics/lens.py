@@ -157,13 +157,14 @@ class Lens:
         return self.with_surface(self.stop, semi_diameter=height)
 
     def defocused(self, shift: float) -> "Lens":
-        """This lens with the sensor moved `shift` mm further from it."""
-        distance = self.image_distance + number("shift", shift)
-        if distance < 0:
+        """This lens with the sensor, and any flat window before it, moved `shift` mm away."""
+        place = self._focusing_gap()
+        gap = self.surfaces[place].thickness + number("shift", shift)
+        if gap < 0:
             raise InputError(
-                f"a focus shift of {shift:g} mm puts the sensor {-distance:g} mm inside the lens"
+                f"a defocus of {shift:g} mm puts the sensor {-gap:g} mm inside the lens"
             )
-        return self.with_surface(-1, thickness=distance)
+        return self.with_surface(place, thickness=gap)
 
     def focused(self, heights: Any = None) -> "Lens":
         """This lens with the sensor at best focus, where the mean of rms² over `heights` is least.
@@ -184,7 +185,7 @@ class Lens:
             quadratic += spot.weights @ np.sum(slopes**2, axis=1)
         if not quadratic > 0:
             raise InputError("there is no best focus: it needs a height, and rays that converge")
-        if self.image_distance < linear / quadratic:
+        if self.surfaces[self._focusing_gap()].thickness < linear / quadratic:
             raise InputError(
                 "the lens forms no real image: its best focus lies inside or before it"
             )
@@ -198,8 +199,9 @@ class Lens:
         wanted = _checked_magnification(magnification)
         a, b, c, d = ray_matrix(self.surfaces)
         reduced = (d - 1 / wanted) * self.focal_length
-        image = -(a * reduced + b) * wanted * self.surfaces[-1].index
-        if not (0 < reduced < 1e11 and 0 <= image < 1e11):
+        shift = -(a * reduced + b) * wanted * self.surfaces[-1].index - self.image_distance
+        room = self.surfaces[self._focusing_gap()].thickness
+        if not (0 < reduced < 1e11 and -room <= shift < 1e11):
             raise InputError(
                 f"this lens forms no real image of a screen at a magnification of {wanted:g}"
                 + ("; an inverted image has a negative magnification" if wanted > 0 else "")
@@ -210,7 +212,18 @@ class Lens:
                 math.tan(math.radians(self.field_angle)) * self.surfaces[0].index / (c * wanted)
             )
             moved = moved.with_surface(0, semi_diameter=abs(radius))
-        return moved.with_surface(-1, thickness=image).focused()
+        return moved.defocused(shift).focused()
+
+    def _focusing_gap(self) -> int:
+        """The thickness that focusing changes: the widest gap with only flat glass behind it."""
+        place, gaps = len(self.surfaces), []
+        for surface in reversed(self.surfaces):
+            place -= 1
+            if surface.index == self.surfaces[-1].index:
+                gaps.append((surface.thickness, place))
+            if surface.radius < math.inf or surface.aspheric or surface.stop:
+                break
+        return max(gaps)[1]
 
     def _dark(self, height: float) -> InputError:
         known = f"; its full field is {self.full_field:g} mm" if self.full_field else ""

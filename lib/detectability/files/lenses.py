@@ -1,0 +1,115 @@
+"""Lens prescriptions: our own table, read and written, and the way in to Zemax's files."""
+
+import csv
+import math
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from ..optics import Lens, Surface
+from ..optics.lens import MAX_SURFACES
+from ..optics.surfaces import MAX_ASPHERIC_TERMS
+from .spreadsheets import Row, read_table
+from .writing import replacing
+from .zemax import read_zemax
+
+_COLUMNS = ("radius_mm", "thickness_mm", "index", "semi_diameter_mm", "stop")
+_ASPHERIC = tuple(f"a{2 * power}" for power in range(1, MAX_ASPHERIC_TERMS + 1))
+_OPTIONAL = ("conic", *_ASPHERIC, "field_angle_deg")
+_ALIASES = {name.removesuffix("_mm"): name for name in _COLUMNS} | {
+    "refractive index": "index",
+    "conic constant": "conic",
+    "k": "conic",
+}
+_YES, _NO = ("true", "yes", "y", "x", "stop"), ("false", "no", "n", "")
+
+
+def read_lens(
+    path: str | Path,
+    glasses: Mapping[str, float] | None = None,
+    catalogues: str | Path | Sequence[str | Path] = (),
+) -> Lens:
+    """Read a lens from a prescription table (CSV) or, if the name ends in .zmx, a Zemax file.
+
+    A Zemax file names its glasses. An index comes from `glasses`, such as {"SF53": 1.7283}; else
+    from the first of the .agf `catalogues` that lists the glass; else from the nd and vd in the
+    file, unless those are placeholders. The lens's `notes` say what was assumed.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix == ".zmx":
+        listed = [catalogues] if isinstance(catalogues, str | Path) else catalogues
+        return read_zemax(path, glasses or {}, listed)
+    if suffix in (".zos", ".zar"):
+        raise InputError(f"{path} is in one of Zemax's binary forms; save the lens as .zmx")
+    if glasses or catalogues:
+        raise InputError(f"{path} gives its indices itself; glasses and catalogues are for .zmx")
+    return _read_prescription(path)
+
+
+def write_lens(path: str | Path, lens: Lens) -> None:
+    """Write `lens` as a prescription table (CSV), from which `read_lens` gives the same lens."""
+    if not isinstance(lens, Lens) or not isinstance(path, str | Path):
+        raise InputError("write_lens takes a file's name and then an optics.Lens")
+    if Path(path).suffix.lower() in (".zmx", ".zos", ".zar"):
+        raise InputError(f"cannot write {path}: a lens is written as a table, so name it .csv")
+    rows = [
+        dict(zip(_COLUMNS, (s.radius, s.thickness, s.index, s.semi_diameter, s.stop), strict=True))
+        | dict(zip(_OPTIONAL, (s.conic, *s.aspheric), strict=False))
+        for s in lens.surfaces
+    ]
+    rows[0]["field_angle_deg"] = lens.field_angle
+    columns = [*_COLUMNS, *(name for name in _OPTIONAL if any(row.get(name) for row in rows))]
+    cells = [[repr(float(row.get(name, 0))).removesuffix(".0") for name in columns] for row in rows]
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows([columns, *cells])
+
+
+def _read_prescription(path: str | Path) -> Lens:
+    table = read_table(path, _COLUMNS, _OPTIONAL, _ALIASES)
+    rows, notes = list(table.rows), []
+    if not 2 <= len(rows) <= MAX_SURFACES:
+        raise InputError(
+            f"{path} has {len(rows)} rows; a lens must have from 2 to {MAX_SURFACES} surfaces"
+        )
+    if unknown := [title for title in table.unread if re.fullmatch(r"[aA][ _]?\d+", title)]:
+        raise InputError(f"{path}: the aspheric terms are a2, a4, ... a20, and not {unknown[0]}")
+    if table.unread:
+        notes.append(f"These columns were not read: {', '.join(map(repr, table.unread))}.")
+    if _is_image_plane(rows[-1], rows[-2]):
+        rows.pop()
+        notes.append("The last row was taken for the image plane itself.")
+    surfaces = tuple(map(_surface, rows))
+    field_angle = rows[0].number("field_angle_deg", 0.0)
+    try:
+        return Lens(surfaces, field_angle, tuple(notes))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _is_image_plane(row: Row, before: Row) -> bool:
+    """Design programs list the image plane too: flat, in the same medium, with nothing behind."""
+    index = before.number("index")
+    flat = math.isinf(row.number("radius_mm")) and not any(row.number(a, 0.0) for a in _ASPHERIC)
+    empty = row.number("thickness_mm", 0.0) == 0 and row.number("index", index) == index
+    return flat and empty and not _is_stop(row)
+
+
+def _is_stop(row: Row) -> bool:
+    word = row.cells["stop"].casefold()
+    if word in _YES + _NO:
+        return word in _YES
+    value = row.number("stop")
+    if value not in (0, 1):
+        raise InputError(f"{row.where}: stop must be 1 for the stop or else 0, but is {value:g}")
+    return value == 1
+
+
+def _surface(row: Row) -> Surface:
+    radius, thickness, index, semi_diameter = map(row.number, _COLUMNS[:4])
+    conic, *aspheric = (row.number(name, 0.0) for name in ("conic", *_ASPHERIC))
+    stop = _is_stop(row)
+    try:
+        return Surface(radius, thickness, index, semi_diameter, stop, conic, tuple(aspheric))
+    except InputError as error:
+        raise InputError(f"{row.where}: {error}") from error
