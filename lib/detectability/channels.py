@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
+from scipy import fft, special
 
 from .errors import Array, InputError, finite, non_negatives, positive, whole
 from .grid import Grid, Position
@@ -59,6 +59,26 @@ class FrequencyChannels(_Named):
         down, across = Grid(grid.shape).frequencies(half=True)
         shift = _delay(down, row) * _delay(across, col)
         return fft.irfft2(self.response(np.hypot(down, across)) * shift, grid.shape)
+
+
+@dataclass(frozen=True)
+class DogChannels(FrequencyChannels):
+    """Differences of Gaussians, whose `sigmas` (wider, narrower) are in cycles per pixel."""
+
+    sigmas: tuple[tuple[float, float], ...] = field(repr=False)
+
+    def over_pixels(self, grid: Grid, at: Position = None) -> Array:
+        """The continuous inverse transform, integrated over each pixel: [channel, row, col].
+
+        Unlike `profiles`, it keeps the response beyond the Nyquist frequency and does not wrap.
+        """
+        grid.stack_shape(self.count)
+        scale = 2 * np.pi * np.array(self.sigmas)[..., None] / self.stretch
+        down, across = (
+            np.diff(special.ndtr(np.clip(scale * (np.arange(side + 1) - 0.5 - centre), -9, 9)))
+            for side, centre in zip(grid.shape, grid.position(at), strict=True)
+        )
+        return (down.transpose(0, 2, 1) * (1, -1)) @ across
 
 
 @dataclass(frozen=True)
@@ -115,7 +135,7 @@ def all_pass() -> FrequencyChannels:
     return FrequencyChannels("all-pass", 1, lambda rho: np.ones((1, *rho.shape)))
 
 
-def dog(count: int, sigma: float, ratio: float, bandwidth: float) -> FrequencyChannels:
+def dog(count: int, sigma: float, ratio: float, bandwidth: float) -> DogChannels:
     """Differences of Gaussians, Cⱼ(ρ) = exp(−ρ²/2(bσⱼ)²) − exp(−ρ²/2σⱼ²).
 
     σⱼ = `sigma` · `ratio`ʲ cycles per pixel for j = 1 … `count`, and b is the `bandwidth`.
@@ -135,15 +155,15 @@ def dog(count: int, sigma: float, ratio: float, bandwidth: float) -> FrequencyCh
         return np.exp(exponent / bandwidth**2) - np.exp(exponent)
 
     name = f"DOG, σ = {sigma:g} × {ratio:g}^j for j = 1 to {count}, bandwidth {bandwidth:g}"
-    return FrequencyChannels(name, count, differences)
+    return DogChannels(name, count, differences, tuple((bandwidth * s, s) for s in sigmas))
 
 
-def dense_dog() -> FrequencyChannels:
+def dense_dog() -> DogChannels:
     """The ten overlapping DOG channels of Abbey and Barrett (2001)."""
     return dog(10, sigma=0.005, ratio=1.4, bandwidth=1.67)
 
 
-def sparse_dog() -> FrequencyChannels:
+def sparse_dog() -> DogChannels:
     """The three octave-spaced DOG channels of Abbey and Barrett (2001)."""
     return dog(3, sigma=0.015, ratio=2.0, bandwidth=2.0)
 
