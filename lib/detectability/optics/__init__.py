@@ -2,7 +2,9 @@
 
 from .camera import Camera, Screen, Sensor
 from .cascade import CascadeSnr, cascade_snr
+from .efficiency import dqe, quantum_accounting
 from .lens import FIELDS, IdealLens, Lens
+from .photons import draw_gains, simulate_images
 from .pupil import Spot
 from .relays import relay
 from .surfaces import Surface
@@ -14,6 +16,10 @@ __all__ = [
     "Screen",
     "Sensor",
     "cascade_snr",
+    "dqe",
+    "draw_gains",
+    "quantum_accounting",
+    "simulate_images",
     "IdealLens",
     "Lens",
     "Spot",

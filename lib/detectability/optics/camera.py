@@ -1,16 +1,19 @@
 """The description of an x-ray camera: a phosphor screen, a lens and a sensor."""
 
 import math
+from collections.abc import Sized
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..channels import Channels, DogChannels, profiles_of
 from ..errors import Array, InputError, finite, non_negative, positive
 from ..grid import Grid
 from .lens import IdealLens, Lens
 
 MAX_SENSOR_SIDE = 1024
+MAX_CHANNEL_VALUES = 2**24
 _DEPTH_NODES, _DEPTH_WEIGHTS = np.polynomial.legendre.leggauss(8)
 
 
@@ -98,6 +101,22 @@ class Sensor:
         row, col = (sides - 1) / 2 + shift
         return float(row), float(col)
 
+    def profiles(self, channels: Channels, offset: ArrayLike = (0, 0)) -> Array:
+        """The `channels` centred `offset` pixels from the middle: [channel, row, col].
+
+        Differences of Gaussians are integrated over each pixel, as Chen and Barrett's are.
+        Other sets give their own profiles, and an array is used as it is.
+        """
+        grid, at = Grid(self.shape), self.position(offset)
+        if isinstance(channels, Sized) and len(channels) * grid.size > MAX_CHANNEL_VALUES:
+            raise InputError(
+                f"{len(channels):,} channels on a sensor of shape {self.shape} exceed the limit "
+                "of 2²⁴ values; use fewer channels or a smaller sensor"
+            )
+        if isinstance(channels, DogChannels):
+            return channels.over_pixels(grid, at)
+        return profiles_of(channels, grid, at)
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -126,3 +145,12 @@ class Camera:
     def grid(self) -> Grid:
         """The sensor's pixels as they appear on the screen, where a task is measured in mm."""
         return Grid(self.sensor.shape, self.sensor.pixel / abs(self.lens.magnification))
+
+
+def checked_camera(camera: Camera) -> Camera:
+    """`camera`, refused if it is something else, such as a bare lens."""
+    if not isinstance(camera, Camera):
+        raise InputError(
+            f"camera must be a Camera(screen, lens, sensor), not {type(camera).__name__}"
+        )
+    return camera

@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
-from ..channels import Channels, profiles_of
+from ..channels import Channels
 from ..errors import Array, InputError, finite, positives
 from ..objects import Task
 from ..observers import hotelling
-from .camera import Camera
-from .scene import Patch, mean_level, signal_patch
-from .spread import Spread, spread_of
+from .camera import Camera, checked_camera
+from .local import Local
+from .scene import mean_level, signal_patch
+from .spread import spread_of
 from .stationary import Stationary
 
 TERMS = ("light", "xray", "background", "read")
-MAX_CHANNEL_PIXELS = 2**26
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +62,9 @@ def cascade_snr(
     The task is in mm on the screen, and its levels are scaled so that the background's mean (1 if
     there is none) is `fluence` incident x-rays per mm². A signal that is an array or an impulse
     lies on `camera.grid`. The signal's image, with the channels centred on it, lies `offset`
-    (rows, cols) pixels from the middle of the sensor. The spot and the light collected at
-    `height` are taken to hold over the whole sensor, at the paraxial magnification.
+    (rows, cols) pixels from the middle of the sensor; see `Sensor.profiles`. The spot
+    and the light collected at `height` are taken to hold over the whole sensor, at the paraxial
+    magnification.
 
     `fluence`, `height` and `offset` [..., 2] broadcast, and a sweep shares its work.
 
@@ -72,36 +72,29 @@ def cascade_snr(
     >>> camera = optics.Camera(optics.Screen(), optics.relay(), optics.Sensor())
     >>> task = Task(objects.Gaussian(sigma=1.0, amplitude=0.01))
     >>> cascade_snr(camera, task, channels.dense_dog(), height=[0, 190]).snr.round(1)
-    array([8.4, 8.0])
+    array([8.8, 8.5])
     """
-    if not isinstance(camera, Camera):
-        raise InputError(f"camera must be an optics.Camera, not {type(camera).__name__}")
     fluences, heights, offsets = _sweep(fluence, height, offset)
-    grid, screen, level = camera.grid, camera.screen, mean_level(task)
+    grid, screen, level = checked_camera(camera).grid, camera.screen, mean_level(task)
     stationary = Stationary(grid, task.background, level)
 
     @cache
-    def at_height(value: float) -> tuple[Spread, Array, Array, list[Array]]:
+    def at_height(value: float) -> tuple[float, Local, list[Array]]:
         spread = spread_of(camera, value)
-        return spread, *_responses(spread), stationary.eigenvalues(spread)
+        return spread.detected, Local(spread), stationary.eigenvalues(spread)
 
     found: dict[Any, Any] = {}
     for shift in dict.fromkeys(map(tuple, offsets.reshape(-1, 2))):
         at = camera.sensor.position(shift)
-        patch, profiles = signal_patch(task, grid, at), profiles_of(channels, grid, at)
-        if profiles.size > MAX_CHANNEL_PIXELS:
-            raise InputError(
-                f"channels of shape {profiles.shape} exceed the limit of 2²⁶ values; "
-                "use fewer channels or a smaller sensor"
-            )
+        patch, profiles = signal_patch(task, grid, at), camera.sensor.profiles(channels, shift)
         transforms, flat = stationary.transform(profiles), profiles.reshape(len(profiles), -1)
         white = flat @ flat.T
         for value in np.unique(heights[np.all(offsets == shift, axis=-1)]):
-            spread, chances, patterns, eigenvalues = at_height(value)
-            delta, light, xray = _signal_terms(profiles, patch, chances, patterns)
+            chance, local, eigenvalues = at_height(value)
+            delta, light, xray = local.terms(profiles, patch)
             uniform, background = (stationary.products(transforms, e) for e in eigenvalues)
             parts = white + light / 2, uniform + xray / 2, background, white
-            found[value, shift] = spread.detected, delta, parts
+            found[value, shift] = chance, delta, parts
 
     chosen = [found[heights[i], tuple(offsets[i])] for i in np.ndindex(heights.shape)]
     detected, delta, parts = (
@@ -150,56 +143,3 @@ def _sweep(fluence: ArrayLike, height: ArrayLike, offset: ArrayLike) -> tuple[Ar
     if 0 in shape:
         raise InputError(f"fluence, height and offset must not be empty, but sweep {shapes}")
     return fluences, np.broadcast_to(heights, shape), np.broadcast_to(offsets, (*shape, 2))
-
-
-def _responses(spread: Spread) -> tuple[Array, Array]:
-    """The landing chances averaged over depth, and a few patterns that span their variation.
-
-    The patterns' outer products sum to ⟨pᵢ pⱼ⟩, averaged over a pixel. They come from one step
-    of subspace iteration, starting from the low powers of the x-ray's place and depth.
-    """
-    chances = spread.landing()
-    depth, y, x = np.indices(chances.shape[:3]).reshape(3, -1) + 0.5
-    root = np.repeat(np.sqrt(spread.weights), spread.cells**2)[:, None] / spread.cells
-    rows = root * chances.reshape(len(root), -1)
-    powers = np.linalg.qr(root * np.stack([y**0, y, x, y * y, x * x, depth], axis=1))[0]
-    basis = np.linalg.qr(rows @ np.linalg.qr(rows.T @ powers)[0])[0]
-    patterns = (basis.T @ rows).reshape(-1, *chances.shape[3:])
-    return np.tensordot(spread.weights, chances, 1), patterns
-
-
-def _signal_terms(
-    profiles: Array, patch: Patch, chances: Array, patterns: Array
-) -> tuple[Array, Array, Array]:
-    """What the signal adds to the channels' mean, to their light term and to their x-ray term."""
-    rows, cells, cols, _ = patch.values.shape
-    width, cells = chances.shape[-1], min(cells, len(chances))
-    size = rows + width - 1, cols + width - 1
-    shape = [fft.next_fast_len(side, real=True) for side in size]
-    signal, chances = (_merged(a, cells) for a in (patch.values.transpose(1, 3, 0, 2), chances))
-    product = fft.rfft2(signal, shape) * fft.rfft2(chances, shape)
-    image = fft.irfft2(product.mean(axis=(0, 1)), shape)[: size[0], : size[1]].ravel()
-
-    window = _window(profiles, np.subtract(patch.corner, width // 2), size)
-    flat, transforms = window.reshape(len(window), -1), fft.rfft2(window, shape)
-    xray, per_pixel = np.zeros((len(flat), len(flat))), signal.mean(axis=(0, 1)).ravel()
-    for pattern in fft.rfft2(patterns, shape).conj():
-        seen = fft.irfft2(transforms * pattern, shape)[:, :rows, :cols].reshape(len(flat), -1)
-        xray += (seen * per_pixel) @ seen.T
-    return flat @ image, (flat * image) @ flat.T, xray
-
-
-def _merged(values: Array, cells: int) -> Array:
-    """[down, across, ...] with neighbouring cells averaged, so that `cells` are left each way."""
-    if len(values) == cells:
-        return values
-    return values.reshape(*2 * (cells, len(values) // cells), *values.shape[2:]).mean(axis=(1, 3))
-
-
-def _window(profiles: Array, corner: Any, size: tuple[int, int]) -> Array:
-    """The block of `size` from `corner` on, with zeros beyond the sensor's edge."""
-    rows, cols = (first + np.arange(side) for first, side in zip(corner, size, strict=True))
-    inside = np.outer(
-        *((i >= 0) & (i < n) for i, n in zip((rows, cols), profiles.shape[1:], strict=True))
-    )
-    return profiles.take(rows, 1, mode="clip").take(cols, 2, mode="clip") * inside

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from ..errors import Array, InputError, number
 from ..grid import Grid
@@ -18,10 +19,18 @@ class Patch:
     """The signal, constant on the cells `values` [row, down, col, across] of some pixels.
 
     The first of those pixels is the sensor's `corner` (row, col), which may lie off its edge.
+    Drawing it as steps has added the variance `excess`, in cells², to its width on each axis.
     """
 
     values: Array
     corner: tuple[int, int]
+    excess: float
+
+    def sharpened(self) -> Array:
+        """The `values` with that excess taken out again, by one step of diffusion backwards."""
+        rows, cells, cols, _ = self.values.shape
+        image = self.values.reshape(rows * cells, cols * cells)
+        return (image - self.excess / 2 * ndimage.laplace(image)).reshape(self.values.shape)
 
 
 def mean_level(task: Task) -> float:
@@ -46,7 +55,7 @@ def signal_patch(task: Task, grid: Grid, at: tuple[float, float]) -> Patch:
     if isinstance(task.signal, Impulse) or not hasattr(task.signal, "image"):
         image = task.signal_image(grid, at)
         first, last = _extent(image)
-        values = image[first[0] : last[0], None, first[1] : last[1], None]
+        values, excess = image[first[0] : last[0], None, first[1] : last[1], None], 0.0
     else:
         # Centred on a pixel, even a tiny signal shows where it ends.
         wide = Grid((grid.shape[0] + 2 * _MARGIN, grid.shape[1] + 2 * _MARGIN), grid.pixel)
@@ -60,12 +69,13 @@ def signal_patch(task: Task, grid: Grid, at: tuple[float, float]) -> Patch:
         fine = Grid(tuple(size * steps), grid.pixel / steps)
         image = task.signal_image(fine, tuple((at - first + 0.5) * steps - 0.5))
         values = image.reshape(size[0], cells, samples, size[1], cells, samples).mean((2, 5))
+        excess = (2 - 1 / samples**2) / 12
     if values.min() < -level * (1 + 1e-12):
         raise InputError(
             f"signal falls to {values.min():g} on a mean level of {level:g}, "
             "which would make the fluence negative"
         )
-    return Patch(values / level, (int(first[0]), int(first[1])))
+    return Patch(values / level, (int(first[0]), int(first[1])), excess)
 
 
 def _extent(image: Array) -> tuple[Array, Array]:

@@ -73,9 +73,10 @@ class Stationary:
     def transform(self, profiles: Array) -> Array:
         """The channels' padded DFTs, real and imaginary parts in turn: [channel, part]."""
         rows, cols = self._padded.shape
-        return (
-            fft.fft(fft.rfft(profiles, cols), rows, axis=1).reshape(len(profiles), -1).view(float)
-        )
+        transforms = np.empty((len(profiles), rows, cols // 2 + 1), complex)
+        for profile, transform in zip(profiles, transforms, strict=True):
+            transform[:] = fft.fft(fft.rfft(profile, cols), rows, axis=0)
+        return transforms.reshape(len(profiles), -1).view(float)
 
     def products(self, transforms: Array, eigenvalues: Array) -> Array:
         """CᵀKC, by Parseval's theorem."""

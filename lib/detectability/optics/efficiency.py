@@ -1,0 +1,74 @@
+"""What becomes of the quanta: the quantum accounting diagram and the DQE."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import Array, InputError, non_negatives, number, positive
+from .camera import Camera, checked_camera
+from .spread import spread_of
+
+
+def quantum_accounting(camera: Camera, rho: ArrayLike = 0.0, height: float = 0.0) -> dict[str, Any]:
+    """The quanta at each stage for one incident x-ray, times the square of the MTF so far.
+
+    The stages are "incident", "absorbed", "emitted", "collected" and "detected"; the one with
+    the fewest quanta is the quantum sink. `rho` is in cycles per mm on the screen, along a row.
+
+    >>> from detectability import optics
+    >>> camera = optics.Camera(optics.Screen(), optics.IdealLens(0.02, -0.1), optics.Sensor())
+    >>> [round(quanta, 3) for quanta in quantum_accounting(camera).values()]
+    [1.0, 0.664, 664.455, 0.266, 0.266]
+    """
+    frequency = _per_pixel(camera, rho)
+    screen, spread = camera.screen, spread_of(camera, number("height", height))
+    depths, weights = screen.depths()
+    sigmas = screen.spread * depths / camera.grid.pixel
+    screen_mtf = np.exp(-2 * (np.pi * np.multiply.outer(frequency, sigmas)) ** 2) @ weights
+    light, ones = screen.absorbed * screen.gain, np.ones_like(frequency)
+    detected = light * spread.detected * spread.transfer(np.zeros(1), frequency.ravel())
+    detected = detected.reshape(frequency.shape)
+    stages = {
+        "incident": ones,
+        "absorbed": screen.absorbed * ones,
+        "emitted": light * screen_mtf**2,
+        "collected": detected / (camera.sensor.efficiency * np.sinc(frequency) ** 2),
+        "detected": detected,
+    }
+    return {name: quanta if frequency.ndim else float(quanta) for name, quanta in stages.items()}
+
+
+def dqe(camera: Camera, rho: ArrayLike = 0.0, fluence: float = 5.98e5, height: float = 0.0) -> Any:
+    """The detective quantum efficiency at `rho` cycles per mm on the screen, along a row.
+
+    DQE = A MTF² / (1/n + Q X + r²/(n e)). A is the absorbed fraction, n the electrons from an
+    absorbed x-ray, e those in a pixel at the `fluence`, and r the read noise. X is the spectrum
+    of the pairs of photons from one x-ray, with the power that the pixels fold back.
+
+    >>> from detectability import optics
+    >>> print(round(dqe(optics.Camera(optics.Screen(), optics.relay(), optics.Sensor())), 3))
+    0.421
+    """
+    frequency = _per_pixel(camera, rho)
+    screen, spread = camera.screen, spread_of(camera, number("height", height))
+    most = 2 * spread.reach
+    waves = np.cos(2 * np.pi * np.multiply.outer(frequency, np.arange(-most, most + 1)))
+    pairs = waves @ spread.pairs(most, most).sum(axis=0)
+    per_xray = screen.gain * spread.detected
+    electrons = positive("fluence", fluence) * camera.grid.pixel**2 * screen.absorbed * per_xray
+    noise = (1 + camera.sensor.read_noise**2 / electrons) / per_xray + screen.pair_factor * pairs
+    transfer = spread.transfer(np.zeros(1), frequency.ravel()).reshape(frequency.shape)
+    efficiency = screen.absorbed * transfer / noise
+    return efficiency if frequency.ndim else float(efficiency)
+
+
+def _per_pixel(camera: Camera, rho: ArrayLike) -> Array:
+    """`rho` in cycles per pixel, refused beyond the Nyquist frequency."""
+    pixel, frequency = checked_camera(camera).grid.pixel, non_negatives("rho", rho)
+    if np.any(frequency * pixel > 0.5 * (1 + 1e-6)):
+        raise InputError(
+            f"rho must not exceed the sensor's Nyquist frequency, {0.5 / pixel:g} cycles per mm "
+            f"on the screen, but reaches {frequency.max():g}"
+        )
+    return frequency * pixel

@@ -1,0 +1,208 @@
+"""Images made photon by photon. Nothing here uses the cascade formula, which they check."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import Array, InputError, number, positive
+from ..grid import Grid
+from ..objects import Task
+from ..parallel import Progress, Rng, in_batches
+from .camera import Camera, Screen, checked_camera
+from .scene import Patch, mean_level, signal_patch
+
+MAX_PHOTONS = 1e11
+_AT_ONCE = 2**17
+_BACKGROUND_CELLS = 4
+
+
+def simulate_images(
+    camera: Camera,
+    task: Task,
+    count: int = 1,
+    fluence: float = 5.98e5,
+    height: float = 0.0,
+    offset: ArrayLike = (0, 0),
+    *,
+    present: bool = True,
+    shift_invariant: bool = False,
+    rng: Rng = None,
+    progress: Progress = None,
+) -> Array:
+    """Images in electrons, [image, row, col], with the signal or, if not `present`, without.
+
+    Each image draws a background and Poisson x-rays; each absorbed x-ray a depth and a gain;
+    each light photon an exit point and a direction, along which it is traced. The arguments are
+    those of `cascade_snr`. With `shift_invariant`, every photon takes a path through the lens
+    from the signal's place, moved by the paraxial magnification, as the formula assumes.
+
+    The time grows with the number of photons: keep the fluence low or the sensor small.
+
+    >>> from detectability import Task, objects, optics
+    >>> camera = optics.Camera(optics.Screen(), optics.relay(), optics.Sensor(shape=(8, 8)))
+    >>> simulate_images(camera, Task(objects.Gaussian(1.0)), 3, fluence=100, rng=0).shape
+    (3, 8, 8)
+    """
+    shape = checked_camera(camera).grid.stack_shape(count)
+    at, height = camera.sensor.position(offset), number("height", height)
+    patch = signal_patch(task, camera.grid, at)
+    optics = _Optics.of(camera, height, at, shift_invariant)
+    per_pixel = positive("fluence", fluence) * camera.grid.pixel**2
+    exposure = _Exposure(camera, task, patch if present else None, per_pixel, optics)
+    cells = math.prod(side + 2 * optics.margin for side in camera.sensor.shape)
+    brightest = 1 + present * max(patch.values.max(), 0)
+    each = cells * per_pixel * brightest * exposure.work_per_xray
+    if each * shape[0] > MAX_PHOTONS:
+        raise InputError(
+            f"{shape[0]:,} image(s) at this fluence need {each * shape[0]:.2g} photons, and the "
+            f"limit is {MAX_PHOTONS:.0e}; lower the fluence, the count or the sensor's shape"
+        )
+    batch = max(1, int(8 * _AT_ONCE / max(each, cells * _BACKGROUND_CELLS**2)))
+    return np.concatenate(in_batches(exposure.images, shape[0], batch, rng, progress))
+
+
+def draw_gains(screen: Screen, count: int, rng: np.random.Generator) -> Array:
+    """Whole numbers of light photons for `count` x-rays, with the screen's gain and Swank factor.
+
+    They are negative binomial. A gain steadier than Poisson's is a mixture of Poisson's and a
+    fixed one, which is rounded up or down at random if it is not whole.
+    """
+    gain, excess = screen.gain, screen.pair_factor - 1
+    if excess > 1e-12:
+        return rng.poisson(rng.gamma(1 / excess, gain * excess, count))
+    rounding = gain % 1 * (1 - gain % 1)
+    poisson = rng.random(count) < (gain + excess * gain**2 - rounding) / (gain - rounding)
+    return np.where(poisson, rng.poisson(gain, count), (gain + rng.random(count)).astype(int))
+
+
+@dataclass(frozen=True, eq=False)
+class _Optics:
+    """Carries light from the screen to the sensor. Places on both are (row, col) in pixels.
+
+    Only a photon within `cone` of the direction `aims`, tabulated at `radii`, can pass the lens,
+    so only those are traced. X-rays up to `margin` pixels beyond the sensor can light it.
+    """
+
+    camera: Camera
+    height: float
+    at: tuple[float, float]
+    shift_invariant: bool
+    centroid: Array
+    radii: Array
+    aims: Array
+    cone: float
+    margin: int
+
+    @classmethod
+    def of(cls, camera: Camera, height: float, at: tuple[float, float], fixed: bool) -> "_Optics":
+        lens, grid, screen = camera.lens, camera.grid, camera.screen
+        centroid, spots = lens.spot(height).centroid, {}
+        span = 0 if fixed else grid.pixel * (math.hypot(*grid.shape) + 4)
+        for radius in np.unique(np.maximum(abs(height) + span * np.linspace(-1, 1, 9), 0)):
+            with suppress(InputError):  # No light leaves that part of the screen.
+                spots[radius] = lens.spot(radius)
+        radii, found = np.array(list(spots)), list(spots.values())
+        aims = np.array([(s.cosines[:, 1].max() + s.cosines[:, 1].min()) / 2 for s in found])
+        cone = 1.08 * max(
+            max(np.hypot(*(s.cosines - (0, aim)).T).max(), math.sqrt(s.collected))
+            for s, aim in zip(found, aims, strict=True)
+        )
+        if cone + np.abs(aims).max() > 1:
+            aims, cone = 0 * aims, 1.0
+        reach = max(np.abs(s.points - s.centroid).max() for s in found) + 4 * lens.blur
+        reach = reach / camera.sensor.pixel + 4 * screen.spread * screen.thickness / grid.pixel
+        # Where distortion shrinks the image, the sensor sees more of the screen.
+        scales = np.diff([s.centroid[1] for s in found]) / np.diff(radii) / lens.magnification
+        wider = 1 / np.clip(scales.min(initial=1.0), 0.25, 1) - 1
+        margin = math.ceil(reach + wider * (max(grid.shape) + reach))
+        return cls(camera, height, at, fixed, centroid, radii, aims, cone, margin)
+
+    def land(self, exits: Array, rng: np.random.Generator) -> Array:
+        """Where photons from `exits` [photon, 2] land, NaN for those that the lens stops."""
+        lens, pixel = self.camera.lens, self.camera.sensor.pixel
+        moved = (exits - self.at)[:, ::-1] * pixel
+        points = (0, self.height) + moved * (0 if self.shift_invariant else 1 / lens.magnification)
+        radius = np.maximum(np.sqrt(points[:, 0] ** 2 + points[:, 1] ** 2), 1e-12)
+        aims = points * (np.interp(radius, self.radii, self.aims) / radius)[:, None]
+        # Lambertian light is uniform in the direction cosines.
+        sine, turn = self.cone * np.sqrt(rng.random(len(exits))), 2 * np.pi * rng.random(len(exits))
+        landed = lens.trace(points, aims + (sine * np.array([np.cos(turn), np.sin(turn)])).T)
+        if self.shift_invariant:
+            landed += moved
+        if lens.blur:
+            landed += rng.normal(0, lens.blur, landed.shape)
+        return (landed - self.centroid)[:, ::-1] / pixel + self.at
+
+
+@dataclass(frozen=True, eq=False)
+class _Exposure:
+    """`per_pixel` x-rays, on average, fall on the patch of screen that one pixel sees."""
+
+    camera: Camera
+    task: Task
+    signal: Patch | None
+    per_pixel: float
+    optics: _Optics
+
+    @property
+    def chance(self) -> float:
+        """That a light photon heads into the cone, and would free an electron on arriving."""
+        return self.optics.cone**2 * self.camera.sensor.efficiency
+
+    @property
+    def work_per_xray(self) -> float:
+        """The photons to follow for each incident x-ray, itself among them if it is absorbed."""
+        return self.camera.screen.absorbed * (1 + self.camera.screen.gain * self.chance)
+
+    def images(self, count: int, rng: np.random.Generator) -> Array:
+        screen, sensor, margin = self.camera.screen, self.camera.sensor, self.optics.margin
+        sides = np.add(sensor.shape, 2 * margin)
+        backgrounds = self._backgrounds(sides, count, rng)
+        # Draw Poisson x-rays at the highest rate, then thin them to the rate at each place.
+        top = backgrounds.max() + (max(self.signal.values.max(), 0) if self.signal else 0)
+        left = rng.poisson(self.per_pixel * screen.absorbed * top * sides.prod() * count)
+        step = max(1, int(_AT_ONCE * screen.absorbed / self.work_per_xray))
+        counts = np.zeros((count, *sensor.shape))
+        for start in range(0, left, step):
+            image = rng.integers(count, size=min(step, left - start))
+            places = rng.random((len(image), 2)) * sides
+            row, col = (places * _BACKGROUND_CELLS).astype(int).T
+            places -= margin + 0.5
+            rate = backgrounds[image, row, col] + self._signal_at(places)
+            if rate.min() < -1e-9:
+                raise InputError(
+                    f"the task's fluence falls to {rate.min():.2g} times its mean, and photons "
+                    "cannot be drawn at a negative rate; raise the background's mean"
+                )
+            kept = top * rng.random(len(image)) < rate
+            parents, landed = self._light(places[kept], rng)
+            seen = np.all((landed >= -0.5) & (landed < np.subtract(sensor.shape, 0.5)), axis=1)
+            np.add.at(counts, (image[kept][parents[seen]], *(landed[seen] + 0.5).astype(int).T), 1)
+        return counts + rng.normal(0, sensor.read_noise, counts.shape)
+
+    def _light(self, xrays: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """For each light photon of the absorbed `xrays`: its x-ray's index, and where it lands."""
+        screen = self.camera.screen
+        depths = -np.log1p(-screen.absorbed * rng.random(len(xrays))) / screen.absorption
+        heading_in = rng.binomial(draw_gains(screen, len(xrays), rng), self.chance)
+        parents = np.repeat(np.arange(len(xrays)), heading_in)
+        sigmas = screen.spread * depths[parents, None] / self.camera.grid.pixel
+        exits = xrays[parents] + sigmas * rng.standard_normal((len(parents), 2))
+        return parents, self.optics.land(exits, rng)
+
+    def _backgrounds(self, sides: Array, count: int, rng: np.random.Generator) -> Array:
+        grid = Grid(tuple(sides * _BACKGROUND_CELLS), self.camera.grid.pixel / _BACKGROUND_CELLS)
+        if self.task.background is None:
+            return np.broadcast_to(1.0, (count, *grid.shape))
+        return self.task.background.sample(grid, count, rng) / mean_level(self.task)
+
+    def _signal_at(self, places: Array) -> Array:
+        if self.signal is None:
+            return np.zeros(len(places))
+        rows, cells, cols, _ = self.signal.values.shape
+        image = np.pad(self.signal.values.reshape(rows * cells, cols * cells), 1)
+        index = np.floor((places - self.signal.corner + 0.5) * cells).astype(int) + 1
+        return image[tuple(np.clip(index, 0, np.subtract(image.shape, 1)).T)]
