@@ -1,3 +1,167 @@
+"""`detectability lens`: the SNR of the user's own lens in an x-ray camera."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from .output import Json, Plot, print_json, print_table, progress_bar, save_plot
+
 app = typer.Typer()
+
+_SWEEP, _LENS, _CAMERA, _TASK = "Sweep", "Lens", "Screen and sensor", "Dose and signal"
+_DISTANT = "is set for a distant object; to image a screen, give --magnification, such as -0.1"
+
+
+class Sweep(StrEnum):
+    field = "field"
+    aperture = "aperture"
+    magnification = "magnification"
+    defocus = "defocus"
+
+
+class Background(StrEnum):
+    lumpy = "lumpy"
+    uniform = "uniform"
+
+
+def _option(panel: str, text: str, metavar: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
+
+
+@app.command(no_args_is_help=True)
+def lens(
+    file: Annotated[Path, typer.Argument(help="A prescription (.csv) or a Zemax file (.zmx).")],
+    against: Annotated[
+        Sweep | None,
+        _option(_SWEEP, "field (the default), aperture, magnification or defocus.", "WHAT"),
+    ] = None,
+    values: Annotated[
+        str | None,
+        _option(_SWEEP, "Its values; by default, a range that suits the lens.", "A,B,..."),
+    ] = None,
+    heights: Annotated[
+        str | None,
+        _option(_SWEEP, "The signal's distances from the axis, on the screen.", "MM,..."),
+    ] = None,
+    glass: Annotated[
+        list[str] | None, _option(_LENS, "A Zemax glass's index. Repeat for each.", "NAME=INDEX")
+    ] = None,
+    catalogue: Annotated[
+        list[Path] | None, _option(_LENS, "A Zemax glass catalogue. May be repeated.", "FILE.agf")
+    ] = None,
+    full_field: Annotated[float | None, _option(_LENS, "The screen's radius.", "MM")] = None,
+    magnification: Annotated[
+        float | None,
+        _option(_LENS, "Move the screen to give this, such as -0.1, and refocus.", "M"),
+    ] = None,
+    na: Annotated[
+        float | None, _option(_LENS, "Set the stop: the NA on the screen's side.", "NA", "--na")
+    ] = None,
+    refocus: Annotated[
+        bool, _option(_LENS, "Go to best focus, at each aperture too.", "", "--refocus")
+    ] = False,
+    defocus: Annotated[float, _option(_LENS, "Then move the sensor away by this.", "MM")] = 0.0,
+    absorption: Annotated[float, _option(_CAMERA, "The screen's absorption.", "PER_MM")] = 13.0,
+    thickness: Annotated[float, _option(_CAMERA, "The screen's thickness.", "MM")] = 0.084,
+    gain: Annotated[float, _option(_CAMERA, "Light photons for an absorbed x-ray.", "N")] = 1000.0,
+    swank: Annotated[float, _option(_CAMERA, "The Swank factor, at most 1.", "X")] = 0.8,
+    pixel: Annotated[float, _option(_CAMERA, "The width of the sensor's pixels.", "MM")] = 0.05,
+    read_noise: Annotated[float, _option(_CAMERA, "Read noise, in rms electrons.", "N")] = 0.0,
+    efficiency: Annotated[float, _option(_CAMERA, "The sensor's quantum efficiency.", "X")] = 1.0,
+    fluence: Annotated[float, _option(_TASK, "The dose: incident x-rays per mm².", "N")] = 5.98e5,
+    sigma: Annotated[float, _option(_TASK, "The Gaussian signal's sigma.", "MM")] = 1.0,
+    contrast: Annotated[float, _option(_TASK, "Its peak over the mean fluence.", "X")] = 0.1,
+    background: Annotated[
+        Background, _option(_TASK, "lumpy or uniform.", "KIND")
+    ] = Background.lumpy,
+    save: Annotated[
+        Path | None, typer.Option(help="Write the lens as a prescription.", metavar="FILE.csv")
+    ] = None,
+    json: Json = False,
+    plot: Plot = None,
+) -> None:
+    """SNR against field, aperture, magnification or defocus for your own lens.
+
+    The lens images a phosphor screen on a sensor. The task is to find a Gaussian lesion.
+
+    Example: detectability lens relay.csv --against aperture --plot snr.png
+    """
+    from .. import channels, files, optics, plots
+    from ..errors import InputError
+
+    screen = optics.Screen(absorption, thickness, gain, swank)
+    sensor = optics.Sensor(pixel, read_noise, efficiency=efficiency)
+    task = optics.lesion_task(sigma, contrast, textured=background == Background.lumpy)
+    settings, places = _numbers("--values", values), _numbers("--heights", heights)
+    read = files.read_lens(file, _glasses(glass or []), catalogue or [])
+    if save and save.exists() and any(map(save.samefile, [file, *(catalogue or [])])):
+        raise InputError(f"--save {save} would replace a file that is being read; give a new name")
+    if defocus and (against == Sweep.magnification or (against == Sweep.aperture and refocus)):
+        raise InputError(f"--defocus would be undone: this sweep refocuses at each {against}")
+    distant = read.magnification == 0 and magnification is None
+    if distant and against == Sweep.magnification and settings:
+        magnification, distant = settings[len(settings) // 2], False
+    if distant and (against or values or heights or na is not None or refocus or plot):
+        raise InputError(f"{file} {_DISTANT}")
+    chosen = optics.adjusted(read, full_field, magnification, na, refocus, defocus)
+    result: dict[str, Any] = chosen.summary()
+    rows = [[name.replace("_", " "), f"{x:.7g}"] for name, x in result.items() if x is not None]
+    tables, notes = [(["lens (lengths in mm)", ""], rows)], list(chosen.notes)
+    if distant:
+        notes.append(f"No SNR was computed: the lens {_DISTANT}.")
+    else:
+        camera, swept = optics.Camera(screen, chosen, sensor), str(against or Sweep.field)
+        with progress_bar("Tracing") as progress:
+            study = optics.lens_study(
+                camera,
+                task,
+                channels.dense_dog(),
+                swept,
+                settings,
+                places,
+                fluence,
+                refocus,
+                progress,
+            )
+        keys = ("against", "values", "heights", "snr", "rms", "collected")
+        result |= {key: getattr(study, key) for key in keys}
+        tables.append(study.table())
+        notes += study.notes
+        save_plot(plot, lambda: plots.lens_report(study))
+    if save:
+        files.write_lens(save, chosen)
+    if json:
+        print_json(result | {"notes": notes})
+        return
+    for header, rows in tables:
+        print_table(header, rows)
+        print()
+    print(*notes, sep="\n", end="\n" * bool(notes))
+
+
+def _numbers(option: str, text: str | None) -> list[float] | None:
+    from ..errors import InputError
+
+    try:
+        return None if text is None else [float(word) for word in text.split(",")]
+    except ValueError as error:
+        raise InputError(f"{option} must be numbers with commas between, not {text!r}") from error
+
+
+def _glasses(pairs: list[str]) -> dict[str, float]:
+    from ..errors import InputError
+
+    glasses: dict[str, float] = {}
+    for pair in pairs:
+        name, _, text = pair.rpartition("=")
+        try:
+            index = float(text)
+        except ValueError:
+            name = ""
+        if not name.strip():
+            raise InputError(f"--glass must be NAME=INDEX, such as SF53=1.7283, not {pair!r}")
+        if glasses.setdefault(name.strip().upper(), index) != index:
+            raise InputError(f"--glass must give {name!r} one index, and that a number")
+    return glasses

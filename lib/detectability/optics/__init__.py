@@ -7,6 +7,7 @@ from .lens import FIELDS, IdealLens, Lens
 from .photons import draw_gains, simulate_images
 from .pupil import Spot
 from .relays import relay
+from .study import LensStudy, adjusted, lens_study, lesion_task
 from .surfaces import Surface
 
 __all__ = [
@@ -24,5 +25,9 @@ __all__ = [
     "Lens",
     "Spot",
     "Surface",
+    "LensStudy",
+    "adjusted",
+    "lens_study",
+    "lesion_task",
     "relay",
 ]

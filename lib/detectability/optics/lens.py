@@ -100,6 +100,18 @@ class Lens:
         """The numerical aperture on the screen's side: n sin θ of the widest real axial ray."""
         return self.surfaces[0].index * math.sqrt(self.spot(0.0).collected)
 
+    def summary(self) -> dict[str, float | None]:
+        """The main figures, in mm. Those that need a screen are None for a distant object."""
+        near = self.object_distance < math.inf
+        return {
+            "focal_length": self.focal_length,
+            "magnification": self.magnification if near else None,
+            "na": self.na if near else None,
+            "object_distance": self.object_distance if near else None,
+            "image_distance": self.image_distance,
+            "full_field": self.full_field if near else None,
+        }
+
     def trace(self, points: Any, cosines: Any) -> Array:
         """Landing points [ray, 2] in mm, NaN where a ray is stopped.
 

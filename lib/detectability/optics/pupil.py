@@ -148,6 +148,6 @@ def _paraxial_cone(surfaces: Sequence[Surface], height: float) -> tuple[float, f
 
 @cache
 def _radial_nodes(rings: int) -> tuple[Array, Array]:
-    """Gauss nodes from 0 to 1, and the share of a sector's area that each stands for."""
+    """Radii from 0 to 1 whose squares are Gauss nodes, and their shares of a sector's area."""
     nodes, weights = np.polynomial.legendre.leggauss(rings)
-    return (nodes + 1) / 2, weights * (nodes + 1) / 2
+    return np.sqrt((nodes + 1) / 2), weights / 2

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import Array
 from .surfaces import Surface
 
-_BLOCK = 4096  # Rays at a time: the working arrays then stay in the processor's cache.
+_BLOCK = 12_000  # Rays at a time: the working arrays then stay in the processor's cache.
 _NEWTON_STEPS, _NEWTON_TOLERANCE = 30, 1e-11
 
 
@@ -64,28 +64,41 @@ def landing_points(surfaces: Sequence[Surface], points: Array, cosines: Array) -
 
 
 def _dot(a: Array, b: Array) -> Array:
-    return a[0] * b[0] + a[1] * b[1]
+    """The dot product of the parts across the axis."""
+    product = a[0] * b[0]
+    product += a[1] * b[1]
+    return product
 
 
 def _to_plane(position: Array, direction: Array, thickness: float) -> None:
     """Move to the plane that touches the next vertex, which becomes z = 0."""
-    position[:2] += (thickness - position[2]) / direction[2] * direction[:2]
+    step = thickness - position[2]
+    step /= direction[2]
+    position[:2] += step * direction[:2]
     position[2] = 0
 
 
 def _cross_sphere(surface: Surface, ratio: float, position: Array, direction: Array) -> Array:
     """Meet a sphere and refract, in place. Returns about (r / semi-diameter)².
 
-    This is `_cross_any` with all that a sphere allows taken out, since nearly all time goes here.
+    Nearly all the time goes here, so cosines are kept multiplied by the radius, and arrays reused.
     """
-    c = 1 / surface.radius
-    f = c * _dot(position, position)
-    g = direction[2] - c * _dot(position, direction)
-    cos2 = g * g - c * f
+    radius, c = surface.radius, 1 / surface.radius
+    step = _dot(position, position)
+    towards = radius * direction[2]
+    towards -= _dot(position, direction)
+    cos2 = towards * towards
+    cos2 -= step
     cos = np.sqrt(cos2)
-    position += f / (g + cos) * direction
-    bend = np.sqrt(cos2 + (1 / ratio**2 - 1)) - cos
-    direction -= c * bend * position  # The unit normal is (0, 0, 1) - c (x, y, z).
+    step /= towards + cos if radius > 0 else towards - cos
+    position[:2] += step * direction[:2]
+    np.multiply(step, direction[2], out=position[2])
+    cos2 += (1 / ratio**2 - 1) * radius**2
+    bend = np.sqrt(cos2, out=cos2)
+    bend -= cos
+    bend *= c * abs(c)
+    direction[:2] -= bend * position[:2]  # The normal lies along (0, 0, radius) - (x, y, z).
+    bend *= radius - position[2]
     direction[2] += bend
     direction *= ratio
     # Comparing sags, not heights, also stops a ray that meets the sphere's far half.

@@ -1,5 +1,12 @@
 from .lenses import draw_layout as draw_layout
+from .lenses import draw_lens_study as draw_lens_study
 from .lenses import draw_spot as draw_spot
+from .lenses import draw_spots as draw_spots
+from .lenses import lens_report as lens_report
+from .studies import comparison_figure as comparison_figure
+from .studies import dose_figure as dose_figure
+from .studies import measurement_figure as measurement_figure
+from .studies import plan_figure as plan_figure
 from .style import COLOURS as COLOURS
 from .style import error_bars as error_bars
 from .style import panels as panels

@@ -1,16 +1,19 @@
-"""Drawings of a lens: its layout and its spots."""
+"""Drawings of a lens: its layout, its spots and its SNR."""
 
 from collections.abc import Sequence
 from itertools import cycle, pairwise
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from ..errors import Array
-from ..optics import Lens, Surface
-from .style import COLOURS
+from ..optics import Lens, LensStudy, Surface
+from ..optics.study import SWEEPS
+from .style import COLOURS, WIDTH
 
 LINES = ["-", "--", "-.", ":"]
 _GOLDEN = (5**0.5 - 1) / 2
@@ -77,6 +80,46 @@ def draw_spot(
     axes.set(xlim=(-edge, edge), ylim=(-edge, edge), aspect="equal")
     axes.set(xlabel="x (µm)", ylabel="y (µm)")
     axes.set_title(f"{height:.4g} mm\nrms {1e3 * spot.rms:.3g} µm")
+
+
+def draw_spots(
+    row: Sequence[Axes], lens: Lens, heights: Sequence[float], pixel: float, reach: float = 0.0
+) -> None:
+    """Draw a spot for each height, on one scale: `reach` mm each way, or enough for them all."""
+    for axes, height in zip(row, heights, strict=True):
+        draw_spot(axes, lens, height, reach, pixel)
+    edge = max(axes.get_xlim()[1] for axes in row)
+    for axes in row:
+        axes.set(xlim=(-edge, edge), ylim=(-edge, edge))
+    for axes in row[1:]:
+        axes.set(ylabel="", yticklabels=[])
+
+
+def draw_lens_study(axes: Axes, study: LensStudy) -> None:
+    """Draw a study's SNR against what it varied, with a curve for each height."""
+    order = np.argsort(study.values)
+    curves = study.snr[order].reshape(len(order), -1).T
+    for curve, height, line, marker in zip(curves, study.heights, cycle(LINES), cycle("os^Dv")):
+        label = f"{height:.4g} mm"
+        axes.plot(study.values[order], curve, linestyle=line, marker=marker, label=label)
+    if study.against != "field":
+        axes.legend(title="height", ncols=1 + len(curves) // 7)
+    axes.set(xlabel=SWEEPS[study.against], ylabel="SNR")
+    axes.ticklabel_format(useOffset=False)
+
+
+def lens_report(study: LensStudy) -> Figure:
+    """One page on a study: the lens in section, its spots, and the SNR."""
+    lens: Any = study.camera.lens
+    shown = np.unique(np.quantile(study.heights, (0, 0.5, 0.7, 1), method="nearest")).tolist()
+    figure = plt.figure(figsize=(WIDTH, 8.5))
+    top, middle, bottom = np.ravel(figure.subfigures(3, height_ratios=(3.2, 2.3, 3)))
+    layout = top.subplots()
+    draw_layout(layout, lens, sorted({shown[0], shown[-1]}))
+    layout.legend(title="height", loc="center left", bbox_to_anchor=(1, 0.5))
+    draw_spots(np.ravel(middle.subplots(1, len(shown))), lens, shown, study.camera.sensor.pixel)
+    draw_lens_study(bottom.subplots(), study)
+    return figure
 
 
 def _meridional_fan(lens: Lens, height: float) -> Array:
