@@ -87,12 +87,13 @@ def cascade_snr(
     for shift in dict.fromkeys(map(tuple, offsets.reshape(-1, 2))):
         at = camera.sensor.position(shift)
         patch, profiles = signal_patch(task, grid, at), camera.sensor.profiles(channels, shift)
-        transforms, flat = stationary.transform(profiles), profiles.reshape(len(profiles), -1)
+        flat = profiles.reshape(len(profiles), -1)
         white = flat @ flat.T
-        for value in np.unique(heights[np.all(offsets == shift, axis=-1)]):
-            chance, local, eigenvalues = at_height(value)
+        values = np.unique(heights[np.all(offsets == shift, axis=-1)])
+        products = stationary.products(profiles, [e for v in values for e in at_height(v)[2]])
+        for value, uniform, background in zip(values, products[::2], products[1::2], strict=True):
+            chance, local, _ = at_height(value)
             delta, light, xray = local.terms(profiles, patch)
-            uniform, background = (stationary.products(transforms, e) for e in eigenvalues)
             parts = white + light / 2, uniform + xray / 2, background, white
             found[value, shift] = chance, delta, parts
 

@@ -17,7 +17,7 @@ from .spread import Spread
 
 _FOLDS, _FOLD_NODES = 3, 17
 _LOW_PANELS = np.array([0, 4**-5, 4**-4, 4**-3, 4**-2, 1 / 4, 1, 2.25, 3.5, 5, 6.5])
-_BLOCK = 4096
+_BLOCK = 12
 
 
 class _Axis(NamedTuple):
@@ -70,27 +70,25 @@ class Stationary:
             background += y.to_bins @ (power * spread.transfer(y.nodes, x.nodes)) @ x.to_bins.T
         return [xray, background]
 
-    def transform(self, profiles: Array) -> Array:
-        """The channels' padded DFTs, real and imaginary parts in turn: [channel, part]."""
-        rows, cols = self._padded.shape
-        transforms = np.empty((len(profiles), rows, cols // 2 + 1), complex)
-        for profile, transform in zip(profiles, transforms, strict=True):
-            transform[:] = fft.fft(fft.rfft(profile, cols), rows, axis=0)
-        return transforms.reshape(len(profiles), -1).view(float)
-
-    def products(self, transforms: Array, eigenvalues: Array) -> Array:
-        """CᵀKC, by Parseval's theorem."""
-        weights = np.repeat(eigenvalues * (self._padded.multiplicity() / self._padded.size), 2)
-        total = np.zeros((len(transforms), len(transforms)))
-        for start in range(0, len(weights), _BLOCK):  # Blocks stay in the processor's cache.
-            block = transforms[:, start : start + _BLOCK]
-            total += (block * weights[start : start + _BLOCK]) @ block.T
-        return (total + total.T) / 2
+    def products(self, profiles: Array, eigenvalues: list[Array]) -> Array:
+        """CᵀKC for each K, [K, channel, channel], by Parseval's theorem."""
+        (rows, cols), count = self._padded.shape, len(profiles)
+        halves = fft.rfft(profiles, cols).transpose(0, 2, 1)
+        shares = self._padded.multiplicity() / self._padded.size
+        totals = np.zeros((len(eigenvalues), count, count))
+        # A few columns of the DFT at a time stay in the processor's cache.
+        for start in range(0, cols // 2 + 1, _BLOCK):
+            block = slice(start, start + _BLOCK)
+            parts = fft.fft(halves[:, block], rows).reshape(count, -1).view(float)
+            for total, values in zip(totals, eigenvalues, strict=True):
+                weights = np.repeat((values[:, block] * shares[:, block]).T, 2)
+                total += (parts * weights) @ parts.T
+        return (totals + totals.transpose(0, 2, 1)) / 2
 
 
 def _low_pass(frequency: Array, period: int) -> Array:
     """A step so smooth that what it takes out leaves no correlation half a period long."""
-    return special.ndtr(4 - np.abs(frequency) * period / 1.4)
+    return special.ndtr(4 - np.abs(frequency) * period / 1.4) / special.ndtr(4)
 
 
 @lru_cache(maxsize=8)
