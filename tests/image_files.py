@@ -1,5 +1,6 @@
-"""Writers of image files, for the tests of the readers and of the commands."""
+"""Image files and command runs, for the tests of the readers and of the commands."""
 
+import json
 import struct
 
 import h5py
@@ -215,3 +216,35 @@ def _compressed(path, image, compressor):
     writer.UseCompressionOn()
     writer.SetCompressor(compressor)
     writer.Execute(slice_)
+
+
+def noisy_images(count, amplitude=0.0, at=(20, 27.5), seed=0, shape=(40, 48), spacing=(1, 1)):
+    """White noise of sd 20 on 1000, and a Gaussian spot of σ = 2 units of `spacing`."""
+    rows, cols = np.indices(shape)
+    squares = ((rows - at[0]) * spacing[0]) ** 2 + ((cols - at[1]) * spacing[1]) ** 2
+    noise = np.random.default_rng(seed).normal(1000, 20, (count, *shape))
+    return np.round(noise + amplitude * np.exp(-squares / 8)).astype("uint16")
+
+
+def saved(folder, **stacks):
+    """The paths of the stacks, saved as .npy files."""
+    for name, stack in stacks.items():
+        np.save(folder / name, stack)
+    return [folder / f"{name}.npy" for name in stacks]
+
+
+def result_of(command, *arguments):
+    """The JSON object that a command prints, which must succeed."""
+    status, output, errors = command(*arguments, "--json")
+    assert status == 0, errors
+    return json.loads(output)
+
+
+def refusal_of(command, *arguments):
+    """The one line with which a command must stop."""
+    status, output, errors = command(*arguments, "--json")
+    assert (status, output) == (2, "")
+    assert "Traceback" not in errors
+    last = errors.splitlines()[-1]  # On a slow machine a progress bar comes first.
+    assert last.startswith("error: ")
+    return last

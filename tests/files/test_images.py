@@ -189,8 +189,14 @@ def test_a_stack_past_the_limit_is_refused_before_allocation(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1e7
-    with pytest.raises(InputError, match="limit of 2³¹"):
-        next(open_stack(tmp_path / "a.nrrd").frames())
+
+
+def test_a_folder_past_the_limit_is_refused_whole_but_can_be_streamed(tmp_path, monkeypatch):
+    dicom_folder(tmp_path, STACK)
+    monkeypatch.setattr(image_file, "MAX_PIXELS", STACK.size - 1)
+    with pytest.raises(InputError, match="limit"):
+        read_images(tmp_path)
+    np.testing.assert_array_equal(list(open_stack(tmp_path).frames()), STACK)
 
 
 def test_without_the_extra_numpy_files_are_read_and_others_say_what_to_install(

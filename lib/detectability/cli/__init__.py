@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from . import book, lens, pwls, studies
+from . import book, dose, lens, plan, pwls, studies
 
 app = typer.Typer(
     help="How well can an observer detect a signal in your images, scanner or lens?",
@@ -12,7 +12,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (studies, pwls, lens, book):
+for module in (studies, plan, dose, pwls, lens, book):
     app.add_typer(module.app)
 
 

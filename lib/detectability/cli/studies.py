@@ -1,3 +1,101 @@
+"""`detectability measure` and `compare`: the SNR in the user's own images."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
 import typer
 
+from .image_options import Level, with_setup
+from .image_reports import by_lesion, confidence, estimate_records, merged, print_conventions
+from .output import Json, Plot, print_json, print_table, progress_bar, save_plot
+
 app = typer.Typer()
+
+_SOURCE = "A file or a folder. PATH::NAME chooses a DICOM series, or an array in a file."
+
+
+@app.command()
+@with_setup
+def measure(
+    present: Annotated[str, typer.Argument(help=f"The signal-present images. {_SOURCE}")],
+    absent: Annotated[
+        str | None, typer.Argument(help="The signal-absent images; with --absent-at, optional.")
+    ] = None,
+    *,
+    setup: Any,
+    level: Level = 0.95,
+    json: Json = False,
+    plot: Plot = None,
+) -> None:
+    """Measure the SNR of a lesion in your images, with its exact interval.
+
+    Example: detectability measure present/ absent/ --at 94.5,160.5 --size 32 --width 5
+    """
+    from .. import files, plots
+
+    with progress_bar("Reading images") as progress:
+        found = files.measure_images(present, absent, setup, level, progress)
+    save_plot(plot, lambda: plots.measurement_figure(found))
+    each = confidence(found.estimates[0].level, len(found.estimates))
+    conventions = found.conventions | {"confidence": each}
+    if json:
+        print_json(by_lesion(estimate_records(found)) | {"conventions": conventions})
+        return
+    print_table(*found.table())
+    print()
+    for label, estimate in zip(found.labels, found.estimates, strict=True):
+        print(f"At {label}: {estimate.summary}")
+    print_conventions(conventions)
+
+
+@app.command()
+@with_setup
+def compare(
+    present_a: Annotated[str, typer.Argument(help=f"A's signal-present images. {_SOURCE}")],
+    absent_a: Annotated[str, typer.Argument(help="A's signal-absent images.")],
+    present_b: Annotated[str, typer.Argument(help="B's signal-present images.")],
+    absent_b: Annotated[str, typer.Argument(help="B's signal-absent images.")],
+    *,
+    setup: Any,
+    paired: Annotated[
+        bool, typer.Option("--paired", help="Image i of A and of B come from the same scan.")
+    ] = False,
+    margin: Annotated[
+        float | None, typer.Option(help="The largest loss of SNR that would not matter.")
+    ] = None,
+    level: Level = 0.95,
+    json: Json = False,
+    plot: Plot = None,
+) -> None:
+    """Is condition B better than A? The SNR of B less that of A, its interval, and a verdict.
+
+    Example: detectability compare a/present a/absent b/present b/absent --width 5 --paired
+    """
+    from .. import files, plots
+
+    with progress_bar("Reading images") as progress:
+        conditions = (present_a, absent_a), (present_b, absent_b)
+        a, b, found = files.compare_images(*conditions, setup, paired, margin, level, progress)
+    save_plot(plot, lambda: plots.comparison_figure(a.labels, a.estimates, b.estimates, found))
+    conventions = merged({"A": a.conventions, "B": b.conventions}) | {
+        "pairing": "image by image" if paired else "none: A and B are taken as independent",
+        "confidence": confidence(found[0].level, len(found)),
+    }
+    if json:
+        records = [
+            asdict(one) | {"at": first["at"], "first": first, "second": second}
+            for one, first, second in zip(found, *map(estimate_records, (a, b)), strict=True)
+        ]
+        print_json(by_lesion(records) | {"conventions": conventions})
+        return
+    for name, measurement in (("A, the first condition", a), ("B, the second condition", b)):
+        print(name)
+        print_table(*measurement.table())
+        print()
+    for label, one in zip(a.labels, found, strict=True):
+        print(f"At {label}: {one.summary}")
+        if paired:
+            print(f"The two estimates have a correlation of {one.correlation:.2f}.")
+        if one.hint:
+            print(one.hint)
+    print_conventions(conventions)

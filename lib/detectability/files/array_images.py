@@ -17,12 +17,11 @@ def open_array(path: Path, name: str | None, image_axis: int | None) -> ImageFil
     suffix = path.suffix.lower()
     if suffix == ".npy":
         dense_shapes(path)  # Refuses a pickle by name.
-    else:
-        name = _chosen(path, name)
+    key = "" if suffix == ".npy" else _chosen(path, name)
 
     def load() -> Any:
         with naming_damage(path):
-            return np.load(path, mmap_mode="r") if suffix == ".npy" else read_arrays(path)[name]
+            return np.load(path, mmap_mode="r") if suffix == ".npy" else read_arrays(path)[key]
 
     stored = load()
     if stored.dtype.kind not in "biuf":
@@ -58,7 +57,9 @@ def _image_axis(path: Path, sides: tuple[int, ...], given: int | None) -> int:
     if given is not None:
         return given
     usual, other = (2, 0) if path.suffix.lower() == ".mat" else (0, 2)
-    if sides[usual] == sides[1] != sides[other]:
+    # NumPy stacks seldom count images last, so 40 images of 40 × 48 are believed.
+    oblong = max(sides) / min(sides) > (1 if usual else 1.5)
+    if sides[usual] == sides[1] and oblong:
         raise InputError(
             f"{path} has shape {sides}. Such files usually count images along axis {usual}, but "
             f"axis {other} would give square images; say which with --image-axis {other} or {usual}"

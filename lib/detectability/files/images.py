@@ -40,6 +40,11 @@ class Stack:
         """Millimetres between rows and between columns, None if not recorded."""
         return self.files[0].spacing
 
+    @property
+    def identity(self) -> tuple[list[Path], str]:
+        """Equal for the same images, however their path was written."""
+        return [file.path.resolve() for file in self.files], self.source.partition("::")[2]
+
     def frames(self) -> Iterator[Any]:
         """The images, one at a time."""
         for file in self.files:

@@ -29,6 +29,8 @@ def describe(path: Path, reader: Any, in_blocks: bool = False) -> ImageFile:
     """The file whose header `reader` holds. It is read whole, unless its format allows blocks."""
     size, image_io = reader.GetSize(), reader.GetImageIO()
     shape = stack_shape(path, size[::-1])
+    if not in_blocks:
+        within_limit(path, shape)
     in_blocks = in_blocks and size == shape[::-1]
 
     def frames() -> Iterator[Any]:
@@ -37,7 +39,6 @@ def describe(path: Path, reader: Any, in_blocks: bool = False) -> ImageFile:
         pixels.SetImageIO(image_io)
         pixels.SetFileName(str(path))
         for run in blocks(shape) if in_blocks else [range(shape[0])]:
-            within_limit(path, (len(run), *shape[1:]))
             if in_blocks:
                 pixels.SetExtractIndex([0, 0, run.start])
                 pixels.SetExtractSize([*size[:2], len(run)])

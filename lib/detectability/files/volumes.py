@@ -31,11 +31,12 @@ def open_metaimage(path: Path) -> ImageFile:
             key, _, value = map(str.strip, line.partition("="))
             fields[key] = value
             if key == "ElementDataFile":
+                value = fields[key] = path.name if value.upper() == "LOCAL" else value
                 names = _data_files(value, lines, reader.GetSize()[-1])
                 break
     packed = fields.get("CompressedData", "")[:1] in ("T", "t", "1")
     file = describe(path, reader, in_blocks=not packed)
-    if names != [fields["ElementDataFile"]] and 0 < len(names) < reader.GetSize()[-1]:
+    if names != [fields["ElementDataFile"]] and len(names) < reader.GetSize()[-1]:
         raise damaged(path, f"it names {len(names)} files for {reader.GetSize()[-1]} images")
     bits = {"CHAR": 8, "SHORT": 16, "LONG_LONG": 64, "DOUBLE": 64}
     width = bits.get(fields["ElementType"].removeprefix("MET_").removeprefix("U"), 32) // 8
@@ -49,11 +50,9 @@ def open_metaimage(path: Path) -> ImageFile:
 
 
 def _data_files(entry: str, lines: Iterator[str], count: int) -> list[str]:
-    if entry.upper() == "LOCAL":
-        return []
-    if entry.startswith("LIST"):
+    if re.fullmatch(r"LIST(\s+\dD?)?", entry):
         return [line.strip() for line in lines if line.strip()]
-    if "%" not in entry:
+    if not re.search(r"%\d*[di]", entry):
         return [entry]
     pattern, *numbers = re.split(r"\s+(?=\d+(?:\s+\d+)*$)", entry)
     first = int(numbers[0]) if numbers else 1
@@ -68,7 +67,7 @@ def open_nifti(path: Path) -> ImageFile:
     SimpleITK gives the header alone: it would fill what is cut off, and every NaN, with zeros.
     """
     reader = read_header(path, "NiftiImageIO")
-    file = describe(path, reader)
+    file = describe(path, reader, in_blocks=True)
     code, offset, slope, intercept = (
         float(reader.GetMetaData(key))
         for key in ("datatype", "vox_offset", "scl_slope", "scl_inter")

@@ -1,0 +1,93 @@
+"""`detectability dose`: SNR against dose, and the dose at which one method matches another."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .image_options import Level, with_setup
+from .image_reports import by_lesion, confidence, estimate_records, merged, print_conventions
+from .output import Json, Plot, print_json, print_table, progress_bar, save_plot
+
+app = typer.Typer()
+
+
+@app.command()
+@with_setup
+def dose(
+    table: Annotated[
+        Path, typer.Argument(help="A CSV file with the columns method, dose, present and absent.")
+    ],
+    *,
+    setup: Any,
+    reference: Annotated[
+        str | None, typer.Option(metavar="METHOD", help="The method to match. Default: the first.")
+    ] = None,
+    reference_dose: Annotated[
+        float | None, typer.Option(help="The reference's dose. Default: its highest.")
+    ] = None,
+    level: Level = 0.95,
+    json: Json = False,
+    plot: Plot = None,
+) -> None:
+    """Find the dose at which each method matches a reference, with an interval.
+
+    Example: detectability dose doses.csv --at 94.5,160.5 --size 32 --width 5 --reference FBP
+    """
+    from .. import files, plots
+
+    with progress_bar("Reading images") as progress:
+        study = files.measure_doses(table, setup, reference, reference_dose, level, progress)
+    first = study.measurements[0]
+    save_plot(plot, lambda: plots.dose_figure(first.labels, study.curves, study.matches))
+    rows = enumerate(zip(study.rows, study.measurements, strict=True), start=1)
+    conventions = merged({f"row {i} ({row.method})": one.conventions for i, (row, one) in rows})
+    count = len(study.rows) * len(first.lesions)
+    conventions["confidence of the SNRs"] = confidence(first.estimates[0].level, count)
+    if matches := [match for found in study.matches for match in found.values()]:
+        conventions["confidence of the doses"] = confidence(matches[0].level, len(matches))
+    records = [_lesion_record(study, index) for index in range(len(first.lesions))]
+    if json:
+        print_json(by_lesion(records) | {"reference": study.reference, "conventions": conventions})
+        return
+    for label, record in zip(first.labels, records, strict=True):
+        print(f"At {label}")
+        _print_lesion(record, study.reference)
+    print_conventions(conventions)
+
+
+def _lesion_record(study: Any, index: int) -> dict[str, Any]:
+    return {
+        "at": study.measurements[0].lesions[index].region.centre,
+        "points": [
+            {"method": row.method, "dose": row.dose} | estimate_records(measurement)[index]
+            for row, measurement in zip(study.rows, study.measurements, strict=True)
+        ],
+        "curves": [
+            {"method": method, "exponent": curve.exponent, "fits": curve.fits}
+            for method, curve in study.curves[index].items()
+            if len(set(curve.doses)) > 1
+        ],
+        "matches": [{"method": m} | asdict(match) for m, match in study.matches[index].items()],
+    }
+
+
+def _print_lesion(record: dict[str, Any], reference: str) -> None:
+    print_table(
+        ["method", "dose", "SNR", "interval", "AUC", "lag-1", "images"],
+        [
+            [p["method"], f"{p['dose']:g}", f"{p['snr']:.3f}", f"{p['low']:.3f} to {p['high']:.3f}"]
+            + [f"{p['auc']:.3f}", f"{p['lag_correlation']:.2f}"]
+            + [f"{p['n_present']} + {p['n_absent']}"]
+            for p in record["points"]
+        ],
+    )
+    print()
+    for curve in record["curves"]:
+        doubt = "" if curve["fits"] else ", but the estimates do not follow a power law"
+        print(f"{curve['method']}: the fit is SNR ∝ dose^{curve['exponent']:.2f}{doubt}.")
+    for match in record["matches"]:
+        print(f"{match['method']} against {reference}: {match['summary']}")
+    if not record["matches"]:
+        print("The table has one method, so there is nothing to match.")

@@ -1,0 +1,89 @@
+"""`detectability plan`: how many images a study needs."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any
+
+import typer
+
+from .image_options import Level
+from .image_reports import confidence
+from .output import Json, Plot, print_json, save_plot
+
+app = typer.Typer()
+
+Number = float | None
+_PLOTTED_SHARES = (0.5, 0.6, 0.7, 0.85, 1, 1.2, 1.4, 1.7, 2)
+
+
+@app.command()
+def plan(
+    snr: Annotated[float, typer.Option(help="The SNR that you expect; in a comparison, A's.")],
+    count: Annotated[int, typer.Option(help="The number of channels.")] = 5,
+    half_width: Annotated[Number, typer.Option(help="The wanted ± of one interval.")] = None,
+    difference: Annotated[Number, typer.Option(help="The true SNR of B less A's.")] = None,
+    margin: Annotated[
+        Number, typer.Option(help="Show that B is not worse than A by this much.")
+    ] = None,
+    power: Annotated[
+        Number, typer.Option(help="The chance that a comparison decides. Default: 0.8.")
+    ] = None,
+    correlation: Annotated[
+        Number, typer.Option(help="For paired images, what compare --paired found in a pilot.")
+    ] = None,
+    lesions: Annotated[int, typer.Option(help="How many intervals must hold together.")] = 1,
+    level: Level = 0.95,
+    json: Json = False,
+    plot: Plot = None,
+) -> None:
+    """Find how many images a wanted precision needs, or a wanted difference or margin.
+
+    Example: detectability plan --snr 1.5 --count 5 --half-width 0.3
+    """
+    from .. import studies
+    from ..errors import InputError, whole
+
+    if (half_width is None) == (difference is None and margin is None):
+        raise InputError("give one aim: --half-width, or else --difference, --margin or both")
+    each = studies.joint_level(level, whole("--lesions", lesions))
+    given: dict[str, Any] = {"snr": snr, "channels": count, "level": each}
+    if half_width is not None:
+        if power is not None or correlation is not None:
+            raise InputError("--power and --correlation go with --difference or --margin")
+        images_for: Callable[..., int] = studies.images_for_precision
+        aim, given = "half_width", given | {"half_width": half_width}
+        words = f"give an interval of ± {half_width:g}, or narrower, in about half of such studies"
+    else:
+        images_for, aim = (
+            studies.images_for_difference,
+            "difference" if margin is None else "margin",
+        )
+        given |= {"difference": difference or 0.0, "margin": margin}
+        given |= {"power": 0.8 if power is None else power, "correlation": correlation or 0.0}
+        task = "decide" if margin is None else f"show B not inferior within {margin:g}, given"
+        words = (
+            f"in each condition {task} a true difference of {given['difference']:g}, "
+            f"with a power of {100 * given['power']:.4g}%"
+        )
+    needed = images_for(**given)
+    save_plot(plot, lambda: _figure(images_for, given, aim))
+    if json:
+        print_json({"images_per_class": needed} | given)
+        return
+    print(f"{needed:,} signal-present and {needed:,} signal-absent images {words}.")
+    pairing = f", a correlation of {correlation:g} between A and B" if correlation else ""
+    print(
+        f"This assumes an SNR of {snr:g}, {count} channels{pairing} and a confidence of "
+        f"{confidence(each, lesions)}."
+    )
+
+
+def _figure(images_for: Callable[..., int], given: dict[str, Any], aim: str) -> Any:
+    from .. import plots
+    from ..errors import InputError
+
+    needs = {}
+    for value in (share * given[aim] for share in _PLOTTED_SHARES):
+        with suppress(InputError):  # A nearby aim that no number of images meets has no point.
+            needs[value] = images_for(**given | {aim: value})
+    return plots.plan_figure(f"{aim.replace('_', '-')}, in units of SNR", needs, given[aim])

@@ -1,0 +1,126 @@
+"""Regions of whole images, and cutting them out."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..errors import Array, InputError
+from ..parallel import Progress
+from .image_file import within_limit
+from .images import Stack
+
+
+@dataclass(frozen=True)
+class Region:
+    """A rectangle of `shape` pixels around `centre`, which is (row, col) in the whole image."""
+
+    centre: tuple[float, float]
+    start: tuple[int, int]
+    shape: tuple[int, int]
+
+    @property
+    def at(self) -> tuple[float, float]:
+        """The centre, counted from the region's first pixel."""
+        return self.centre[0] - self.start[0], self.centre[1] - self.start[1]
+
+    @property
+    def slices(self) -> tuple[slice, ...]:
+        """The region as an index into one image."""
+        return tuple(slice(a, a + n) for a, n in zip(self.start, self.shape, strict=True))
+
+    @property
+    def label(self) -> str:
+        """The centre as it is typed: row,col."""
+        return f"{self.centre[0]:g},{self.centre[1]:g}"
+
+    @property
+    def extent(self) -> str:
+        """The pixels covered, in words."""
+        rows, cols = self.slices
+        return f"rows {rows.start} to {rows.stop - 1}, columns {cols.start} to {cols.stop - 1}"
+
+    def overlaps(self, other: "Region") -> bool:
+        """Whether the two share a pixel."""
+        pairs = zip(self.slices, other.slices, strict=True)
+        return all(a.start < b.stop and b.start < a.stop for a, b in pairs)
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """For each group of places a stack of `regions` and their `names`; and the `mean` image."""
+
+    regions: list[Any] = field(repr=False)
+    names: list[list[str]] = field(repr=False)
+    mean: Array = field(repr=False)
+
+
+def region_around(
+    centre: tuple[float, float], shape: tuple[int, int] | None, image: tuple[int, int]
+) -> Region:
+    """The region that starts at ceil(centre − shape/2); with no `shape`, the whole image."""
+    if shape is None:
+        return Region(centre, (0, 0), image)
+    row, col = (math.ceil(c - n / 2) for c, n in zip(centre, shape, strict=True))
+    region = Region(centre, (row, col), shape)
+    if any(s.start < 0 or s.stop > side for s, side in zip(region.slices, image, strict=True)):
+        raise InputError(
+            f"the region at {region.label} leaves the image: it takes {region.extent}, but the "
+            f"image is {image[0]} × {image[1]}. Move it (--at is row,col, from 0) or use a "
+            "smaller --size"
+        )
+    return region
+
+
+def refuse_overlaps(places: Sequence[Region], lesions: Sequence[Region]) -> None:
+    """Signal-absent `places` must be clear of each other, and of `lesions` in the same images."""
+    pairs = [*itertools.combinations(places, 2), *itertools.product(places, lesions)]
+    for place, other in pairs:
+        if place.overlaps(other):
+            raise InputError(
+                f"the signal-absent region at {place.label} overlaps the region at {other.label}, "
+                "so they are not independent. Move it (--absent-at), or use a smaller --size"
+            )
+
+
+def cut(stack: Stack, groups: Sequence[Sequence[Region]], every: int, progress: Progress) -> Cut:
+    """Cut regions from every `every`th image, holding one whole image at a time.
+
+    A group's stack has all images at its first place, then all at the next, so that neighbouring
+    slices stay neighbours.
+    """
+    count = len(range(0, stack.shape[0], every))
+    shapes = [(len(places) * count, *places[0].shape) for places in groups]
+    within_limit(f"the stack of regions of {stack.source}", (sum(map(math.prod, shapes)),))
+    stacks: list[Any] = [np.empty(shape, np.float32) for shape in shapes]
+    total = np.zeros(stack.shape[1:])
+    with np.errstate(invalid="ignore", over="ignore"):  # Only the regions need be finite.
+        for index, image in enumerate(itertools.islice(stack.frames(), 0, None, every)):
+            total += image
+            for group, places in enumerate(groups):
+                pixels = np.array([image[place.slices] for place in places], dtype=float)
+                # Half the memory serves for as long as it loses nothing.
+                if np.any(pixels.astype(stacks[group].dtype) != pixels):
+                    stacks[group] = _widened(stacks[group], index, count)
+                stacks[group][index::count] = pixels
+            if progress:
+                progress((index + 1) / count)
+    sources = stack.names()[::every]
+    names = [
+        [name + f" at {place.label}" * (len(places) > 1) for place in places for name in sources]
+        for places in groups
+    ]
+    return Cut(stacks, names, total / count)
+
+
+def _widened(stack: Any, filled: int, count: int) -> Array:
+    """`stack` in double precision, copying only the images that are filled."""
+    if stack.dtype == float:
+        return stack
+    wide = np.empty(stack.shape)
+    for start in range(0, len(stack), count):
+        wide[start : start + filled] = stack[start : start + filled]
+    return wide

@@ -1,0 +1,181 @@
+"""The figures of `detectability measure`, `compare`, `plan` and `dose`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import NullFormatter, ScalarFormatter
+from scipy import ndimage, special
+
+from ..observers import roc_curve
+from ..studies import Comparison, DoseCurve, DoseMatch, Estimate
+from .style import COLOURS, WIDTH, panels, show_image
+
+_MARKERS = "osD^vP"
+
+
+def measurement_figure(measurement: Any) -> Figure:
+    """The regions on the mean difference image; and each lesion's template, scores and ROC curve.
+
+    `measurement` is a result of `files.measure_images`.
+    """
+    lesions, picture = measurement.lesions, measurement.picture
+    picture = np.where(np.isfinite(picture), picture, np.nan)
+    heights = [3.2, *[2.3] * len(lesions)]
+    figure = plt.figure(figsize=(WIDTH, sum(heights)), layout="constrained")
+    top, *rows = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).ravel()
+    _overview(top.subplots(), picture, lesions, measurement.same_images)
+    for row, lesion, found in zip(rows, lesions, measurement.estimates, strict=True):
+        close, template, scores, roc = row.subplots(1, 4, width_ratios=[1, 1, 1.5, 1.2])
+        region = lesion.region
+        row.suptitle(
+            f"At {region.label}: SNR {found.snr:.2f}, from {found.low:.2f} to {found.high:.2f}",
+            fontsize="medium",
+            fontweight="bold",
+        )
+        show_image(close, picture[region.slices], "region")
+        close.plot(*region.at[::-1], "+", color=COLOURS[4], markersize=9)
+        show_image(template, found.template, "template", signed=True)
+        _scores(scores, found)
+        _roc(roc, found)
+    return figure
+
+
+def comparison_figure(
+    labels: Sequence[str],
+    first: Sequence[Estimate],
+    second: Sequence[Estimate],
+    comparisons: Sequence[Comparison],
+) -> Figure:
+    """For each lesion in `labels`, both conditions' SNRs and their difference, with intervals."""
+    figure, (snrs, differences) = panels(2, height=1.6 + 0.6 * len(labels), sharey=True)
+    places = np.arange(len(labels))
+    conditions = zip((first, second), "AB", _MARKERS, (-0.12, 0.12), strict=False)
+    for estimates, name, marker, shift in conditions:
+        values, reaches = _with_reaches([(e.snr, e.low, e.high) for e in estimates])
+        snrs.errorbar(values, places + shift, xerr=reaches, fmt=marker, label=name, clip_on=False)
+    values, reaches = _with_reaches([(c.difference, c.low, c.high) for c in comparisons])
+    differences.errorbar(values, places, xerr=reaches, fmt="ko")
+    for place, comparison in enumerate(comparisons):
+        look = {"ha": "center", "textcoords": "offset points", "xytext": (0, 7)}
+        differences.annotate(comparison.verdict, (comparison.difference, place), **look)
+    differences.axvline(0, color="0.6", linewidth=1)
+    if margin := comparisons[0].margin:
+        differences.axvline(-margin, color=COLOURS[2], linestyle="--", label="margin")
+    snrs.set_yticks(places, labels, parse_math=False)
+    snrs.set(xlabel="SNR", ylabel="lesion (row,col)", ylim=(len(labels) - 0.5, -0.5))
+    snrs.set_xlim(left=0)
+    differences.set_xlabel("SNR of B less SNR of A")
+    figure.legend(loc="outside upper center", ncols=3)
+    return figure
+
+
+def plan_figure(aim: str, needs: Mapping[float, int], chosen: float) -> Figure:
+    """The images that each value of the `aim` `needs`, with the `chosen` value marked."""
+    figure, axes = panels()
+    axes.plot(list(needs), list(needs.values()), ".-")
+    axes.plot(chosen, needs[chosen], "ko", label=f"{needs[chosen]:,} images a class")
+    axes.set(xlabel=aim, ylabel="images a class", ylim=(0, None))
+    axes.legend()
+    return figure
+
+
+def dose_figure(
+    labels: Sequence[str],
+    curves: Sequence[Mapping[str, DoseCurve]],
+    matches: Sequence[Mapping[str, DoseMatch]],
+) -> Figure:
+    """For each lesion in `labels`, each method's SNR against dose, its fit and its match."""
+    figure, rows = panels(1, len(labels), height=3.2 * len(labels), squeeze=False)
+    for (axes,), label, fits, found in zip(rows, labels, curves, matches, strict=True):
+        entries = [
+            (_dose_curve(axes, curve, found.get(method), index), method)
+            for index, (method, curve) in enumerate(fits.items())
+        ]
+        for match in list(found.values())[:1]:
+            line = axes.axhline(match.snr, color="0.5", linestyle=":", linewidth=1)
+            (star,) = axes.plot([], [], "k*", markersize=10)
+            entries += [(line, "SNR to match"), (star, "match, on its interval")]
+        legend = axes.legend(
+            *zip(*entries, strict=True), loc="center left", bbox_to_anchor=(1, 0.5)
+        )
+        plt.setp(legend.get_texts(), parse_math=False)
+        axes.set(xscale="log", xlabel="dose, in the table's unit", ylabel="SNR", ylim=(0, None))
+        axes.set_title(f"At {label}", parse_math=False)
+        axes.set_xticks(np.unique(np.concatenate([fit.doses for fit in fits.values()])))
+        axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+    return figure
+
+
+def _overview(axes: Axes, picture: Any, lesions: Sequence[Any], same_images: bool) -> None:
+    """Smoothed, so that a faint lesion shows."""
+    inside = np.concatenate([picture[lesion.region.slices].ravel() for lesion in lesions])
+    blur = min(min(lesion.region.shape) for lesion in lesions) / 14
+    smooth = ndimage.gaussian_filter(np.nan_to_num(picture, nan=inside.mean()), blur)
+    low, high = smooth.min(), smooth.max()
+    if same_images:  # The object is still there, and would take up the whole scale.
+        low, high = np.percentile(inside, [1, 99.9])
+    drawn = axes.imshow(smooth, vmin=low, vmax=high)
+    axes.figure.colorbar(drawn, cax=axes.inset_axes((1.04, 0, 0.04, 1)), label="pixel value")
+    for lesion in lesions:
+        for region in dict.fromkeys([lesion.region, *lesion.places]):
+            style, colour = ("-", COLOURS[4]) if region == lesion.region else ("--", COLOURS[5])
+            corner = region.start[1] - 0.5, region.start[0] - 0.5
+            look: Any = {"fill": False, "linestyle": style, "color": colour, "linewidth": 1.3}
+            axes.add_patch(Rectangle(corner, *region.shape[::-1], **look))
+    title = "mean image" if same_images else "mean difference image"
+    axes.set(xlabel="column", ylabel="row", title=f"{title}, smoothed")
+
+
+def _scores(axes: Axes, found: Estimate) -> None:
+    """Histograms, under the Gaussians of equal variance that the interval assumes."""
+    classes = {"absent": found.absent_scores, "present": found.present_scores}
+    t = np.linspace(-3.5, 3.5, 100)
+    for (name, scores), colour, style in zip(classes.items(), COLOURS, ("--", "-"), strict=False):
+        bins = int(np.clip(np.sqrt(len(scores)), 5, 40))
+        axes.hist(scores, bins, density=True, alpha=0.45, color=colour)
+        bell, label = (
+            np.exp(-(t**2) / 2) / np.sqrt(2 * np.pi),
+            f"{name}, sd {scores.std(ddof=1):.2f}",
+        )
+        axes.plot(t + scores.mean(), bell, style, color=colour, label=label)
+    axes.set(xlabel="score", ylabel="density", ylim=(0, 1.5 * axes.get_ylim()[1]))
+    axes.legend(loc="upper left", fontsize=8, borderaxespad=0, handlelength=1.4, labelspacing=0.2)
+
+
+def _roc(axes: Axes, found: Estimate) -> None:
+    """The training images' own curve, on the band of curves that the interval allows."""
+    z = np.linspace(-8, 4, 200)
+    low, middle, high = (special.ndtr(z + snr) for snr in (found.low, found.snr, found.high))
+    axes.fill_between(special.ndtr(z), low, high, color="0.85")
+    axes.plot(special.ndtr(z), middle, "k", linewidth=1, label="estimate")
+    curve = roc_curve(found.present_scores, found.absent_scores)
+    axes.plot(*curve, ":", color=COLOURS[2], label="scores")
+    axes.set(xlabel="FPF", ylabel="TPF", xticks=[0, 1], yticks=[0, 1])
+    axes.legend(loc="lower right", fontsize=8, borderaxespad=0, handlelength=1.2, labelspacing=0.2)
+
+
+def _dose_curve(axes: Axes, curve: DoseCurve, match: DoseMatch | None, index: int) -> Any:
+    colour, marker = COLOURS[index % len(COLOURS)], _MARKERS[index % len(_MARKERS)]
+    apart = curve.doses * 1.015**index  # So that the bars at one dose do not hide each other.
+    values, reaches = _with_reaches([(e.snr, e.low, e.high) for e in curve.estimates])
+    points = axes.errorbar(apart, values, reaches, fmt=marker, color=colour, linewidth=1)
+    least, most = curve.doses.min(), curve.doses.max()
+    doses = np.geomspace(least, most)
+    axes.plot(doses, curve.snr(doses), color=colour)
+    if match and match.dose:
+        ends = match.low or least, match.high or most
+        axes.plot(
+            ends, [match.snr] * 2, color=colour, linewidth=6, alpha=0.3, solid_capstyle="butt"
+        )
+        axes.plot(match.dose, match.snr, "k*", markersize=10)
+    return points
+
+
+def _with_reaches(intervals: Sequence[tuple[float, float, float]]) -> tuple[Any, Any]:
+    values, low, high = np.transpose(intervals)
+    return values, np.abs([values - low, high - values])

@@ -1,0 +1,113 @@
+import re
+
+import numpy as np
+import pytest
+
+from detectability.files.doses import read_dose_table
+from image_files import noisy_images, refusal_of, result_of, saved
+
+LOOK = ("--width", 5, "--count", 3)
+DOSES = (12.5, 50, 100)
+NEW = r"Ünet $\frac [red]"
+# SNR ∝ √dose, and the new method gets twice as much from a dose.
+ROWS = [
+    (m, d, f"p{k}{i}.npy", f"a{k}{i}.npy")
+    for k, m in enumerate(("FBP", NEW))
+    for i, d in enumerate(DOSES)
+]
+CLEAN = "method,dose,present,absent\n" + "".join("{},{},{},{}\n".format(*row) for row in ROWS)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dose")
+    for seed, (method, dose, present, absent) in enumerate(ROWS):
+        amplitude = 1.2 * np.sqrt(dose * (2 if method == NEW else 1))
+        grid = {"shape": (16, 16), "at": (8, 8)}
+        stacks = (
+            noisy_images(500, amplitude, seed=seed, **grid),
+            noisy_images(500, seed=seed + 9, **grid),
+        )
+        saved(folder, **{present[:-4]: stacks[0], absent[:-4]: stacks[1]})
+    return folder
+
+
+def table(folder, text=CLEAN, encoding="utf-8"):
+    (folder / "doses.csv").write_bytes(text.encode(encoding))
+    return folder / "doses.csv"
+
+
+def test_a_method_that_needs_half_the_dose_is_found_to(command, folder):
+    found = result_of(command, "dose", table(folder), *LOOK, "--level", 0.9999)
+    (match,) = found["matches"]
+    assert (found["reference"], match["method"], match["reference_dose"]) == ("FBP", NEW, 100)
+    assert 30 < match["low"] < 50 < match["high"] < 80
+    assert [point["level"] for point in found["points"]] == pytest.approx([1 - 0.0001 / 6] * 6)
+
+
+def test_the_reference_can_be_chosen_and_nothing_is_extrapolated(command, folder):
+    arguments = ("dose", table(folder), *LOOK, "--reference", NEW.upper(), "--level", 0.9999)
+    (match,) = result_of(command, *arguments, "--reference-dose", 25)["matches"]
+    assert match["low"] < 50 < match["high"]
+    (match,) = result_of(command, *arguments)["matches"]
+    assert match["dose"] is None
+    assert "extrapolate" in match["summary"]
+    assert "extrapolate" in refusal_of(command, *arguments, "--reference-dose", 200)
+    assert "choose FBP or" in refusal_of(command, "dose", table(folder), "--reference", "MBIR")
+
+
+def test_names_stay_text_on_the_screen_and_in_the_plot(command, folder):
+    status, output, _ = command("dose", table(folder), *LOOK, "--plot", folder / "dose.svg")
+    assert status == 0
+    assert f"{NEW} against FBP" in output
+    assert output.count("[red]") > 4
+    assert NEW in (folder / "dose.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (CLEAN.replace(",", ";").replace("12.5", "12,5").replace("\n", "\r\n"), "utf-8-sig"),
+        (CLEAN.replace(",", "\t"), "utf-16"),
+        ("Dose study,,,\n,,,\n" + CLEAN.replace("\nFBP,50", "\n,,,\n fbp ,50") + ",,,\n", "utf-8"),
+        (
+            CLEAN.replace(CLEAN.split()[0], "Method,Dose (mGy),Signal present,Signal-absent"),
+            "utf-8",
+        ),
+        (re.sub(r"(\d),p", r"\1%,.\\p", CLEAN), "utf-8"),
+    ],
+)
+def test_the_table_reads_as_spreadsheets_save_it(folder, text, encoding):
+    clean = read_dose_table(table(folder))
+    assert [(row.method, row.dose) for row in clean] == [row[:2] for row in ROWS]
+    assert read_dose_table(table(folder, text, encoding)) == clean
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("FBP,50", "FBP,half", "line 3: dose must be a number"),
+        ("FBP,50", "FBP,0", "line 3: dose must be positive"),
+        ("FBP,50", "FBP,50%", "line 3.*one unit"),
+        ("FBP,50", ",50", "line 3: method is empty"),
+        ("FBP,50", "MBIR,50", "MBIR has only the dose 50"),
+        ("p01", "p99", "line 3.*there is no .*p99.npy"),
+        ("a01", "a00", "line 3.*a00.npy is used on an earlier row"),
+        ("a01.npy", "", "--absent-at"),
+        ("dose", "level", "lacks dose"),
+        (CLEAN.partition("\n")[2], "", "no rows"),
+    ],
+)
+def test_a_bad_table_is_explained(command, folder, old, new, message):
+    assert re.search(message, refusal_of(command, "dose", table(folder, CLEAN.replace(old, new))))
+
+
+@pytest.mark.outside_data
+def test_the_public_ct_images_are_too_few_to_bound_the_ratio(command, outside_data, tmp_path):
+    lines = ["method,dose,present,absent"]
+    for images in sorted((outside_data / "ct-phantom").glob("*/dose_*")):
+        sources = f"{images}/signal_present,{images}/signal_absent"
+        lines.append(f"{images.parent.name},{images.name[5:]},{sources}")
+    look = ("--at", "94.5,160.5", "--size", 32, "--width", 5, "--reference", "fbp")
+    (match,) = result_of(command, "dose", table(tmp_path, "\n".join(lines)), *look)["matches"]
+    assert "cannot bound" in match["summary"]
