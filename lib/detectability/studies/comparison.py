@@ -46,6 +46,9 @@ def compare(
     from m₂ − m₁ − g(m₂ − l₂, h₁ − m₁) to m₂ − m₁ + g(h₂ − m₂, m₁ − l₁) (Zou and Donner, 2008).
     `paired` states that image i of both conditions comes from one scan; r is then estimated from
     the scores, and is otherwise 0. `margin` is the largest loss of SNR that would not matter.
+
+    The interval is approximate. A 95% one covers 93 to 97% of the time, but as little as 83% when
+    one true SNR is about 0 and the other is not: it then understates the gap.
     """
     first, second = checked_estimate("first", first), checked_estimate("second", second)
     level = fraction("level", level)
@@ -62,12 +65,16 @@ def compare(
     difference = two.snr - one.snr
     low = difference - reach_below(one, two, correlation)
     high = difference + reach_below(two, one, correlation)
-    # Two intervals of [0, 0] give a difference of no width, which is no evidence of equality.
-    verdict, words = _verdict(low, high, margin if one.high or two.high else None)
+    # If the second may have no signal, all of the first's may be lost. And an interval of
+    # [0, 0] has no width, which is no evidence that there was nothing to lose.
+    worst = low if two.low > 0 else -(one.high or math.inf)
+    verdict, words = _verdict(low, high, margin if margin and worst > -margin else None)
     summary = (
         f"{words}: second less first, the SNR differs by {difference:+.3g}, between {low:+.3g} and "
         f"{high:+.3g} with {100 * level:.4g}% confidence."
     )
+    if min(one.low, two.low) == 0:
+        summary += " A condition may have no signal at all; the gap may then be wider than this."
     hint = _hint(first, second) if not paired and sizes[0] == sizes[1] else None
     return Comparison(
         difference, low, high, verdict, level, bool(paired), correlation, margin, summary, hint
@@ -91,11 +98,11 @@ def reach_below(first: Interval, second: Interval, correlation: float) -> float:
     return math.sqrt((a - b) ** 2 + 2 * (1 - correlation) * a * b)
 
 
-def _verdict(low: float, high: float, margin: float | None) -> tuple[str, str]:
+def _verdict(low: float, high: float, margin_met: float | None) -> tuple[str, str]:
     if low > 0:
         return "better", "The second condition is better"
-    if margin is not None and low > -margin:
-        words = f"The second condition is not inferior within the margin of {margin:g}"
+    if margin_met:
+        words = f"The second condition is not inferior within the margin of {margin_met:g}"
         return "not inferior", words + (", though its SNR is lower" if high < 0 else "")
     if high < 0:
         return "worse", "The second condition is worse"

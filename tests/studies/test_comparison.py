@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+
+from detectability import InputError, studies
+from simulated_studies import measured, two_conditions
+
+
+def conditions(images, snrs, correlation=0.0):
+    return two_conditions(np.random.default_rng(0), images, snrs, correlation)
+
+
+@pytest.mark.parametrize(
+    ("images", "snrs", "correlation"),
+    [(10, (1.5, 1.5), 0), (10, (1.5, 1.5), 0.9), (500, (1.5, 2), 0), (500, (1.5, 2), 0.9)],
+)
+def test_intervals_for_a_difference_cover(images, snrs, correlation):
+    rng, covered = np.random.default_rng(1), []
+    for _ in range(1500):
+        pair = two_conditions(rng, images, snrs, correlation, count=3)
+        found = studies.compare(*pair, paired=correlation > 0)
+        covered.append(found.low <= snrs[1] - snrs[0] <= found.high)
+    assert 0.93 <= np.mean(covered) <= 0.97
+
+
+def test_the_paired_correlation_is_that_of_the_large_sample_theory():
+    found = studies.compare(*conditions(20_000, (2, 2), 0.7), paired=True)
+    through_means, through_variances = 4, 2**2 / 2  # Each times 1/N; the second goes as 0.7².
+    expected = (0.7 * through_means + 0.7**2 * through_variances) / 6
+    assert found.correlation == pytest.approx(expected, abs=0.015)
+
+
+def test_swapping_the_conditions_mirrors_the_interval():
+    first, second = conditions(20, (1, 2), 0.5)
+    one, other = studies.compare(first, second, True), studies.compare(second, first, True)
+    assert (one.low, one.difference, one.high) == pytest.approx(
+        (-other.high, -other.difference, -other.low)
+    )
+
+
+def test_the_level_is_the_comparisons_own():
+    noise = np.random.default_rng(2).standard_normal((2, 60, 3))
+    made_at = [[measured(n, 2.0, level=level) for n in noise] for level in (0.5, 0.95)]
+    assert studies.compare(*made_at[0], level=0.9) == studies.compare(*made_at[1], level=0.9)
+
+
+@pytest.mark.parametrize(
+    ("images", "snrs", "margin", "verdict"),
+    [
+        (200, (1, 2), None, "better"),
+        (200, (1, 2), 0.5, "better"),
+        (200, (2, 1), 0.5, "worse"),
+        (200, (2, 2), 0.8, "not inferior"),
+        (5000, (2, 1.8), 0.5, "not inferior"),
+        (20, (2, 2), 0.1, "not decided"),
+    ],
+)
+def test_verdicts(images, snrs, margin, verdict):
+    found = studies.compare(*conditions(images, snrs), margin=margin)
+    assert found.verdict == verdict
+    assert verdict in found.summary
+
+
+def test_no_sign_of_a_signal_is_not_evidence_of_equality():
+    half = np.random.default_rng(3).standard_normal((20, 3))
+    nothing = measured(np.vstack([half, half]), 0.0)
+    found = studies.compare(nothing, nothing, margin=0.1)
+    assert (nothing.high, found.verdict) == (0, "not decided")
+    assert "no signal at all" in found.summary
+
+
+def test_undeclared_pairing_gets_a_hint_and_is_not_assumed():
+    pair = conditions(100, (1.5, 1.5), 0.9)
+    undeclared, declared = studies.compare(*pair), studies.compare(*pair, paired=True)
+    assert "paired=True" in undeclared.hint
+    assert "--paired" in undeclared.hint
+    assert undeclared.high - undeclared.low > 2 * (declared.high - declared.low)
+    assert declared.hint is None
+    assert studies.compare(*conditions(100, (1.5, 1.5))).hint is None
+
+
+def test_widened_intervals_hold_together():
+    rng, level = np.random.default_rng(4), studies.joint_level(0.8, 4)
+    found = [measured(rng.standard_normal((30, 2)), 1.5, level=level) for _ in range(1600)]
+    together = np.reshape([one.low <= 1.5 <= one.high for one in found], (400, 4)).all(axis=1)
+    assert together.mean() == pytest.approx(0.95**4, abs=4 * 0.02)
+
+
+def test_bad_input_is_named():
+    small, large = conditions(20, (1, 1))[0], conditions(30, (1, 1))[0]
+    with pytest.raises(InputError, match=r"20 \+ 20 .* 30 \+ 30.*--paired"):
+        studies.compare(small, large, paired=True)
+    with pytest.raises(InputError, match="second must be a result of studies.estimate"):
+        studies.compare(small, 1.5)
+    with pytest.raises(InputError, match="margin"):
+        studies.compare(small, large, margin=-0.1)

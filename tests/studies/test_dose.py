@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from detectability import InputError, studies
+from simulated_studies import measured
+
+DOSES = np.array([10, 30, 100])
+
+
+def curve(rng, snrs, images=200, doses=DOSES):
+    return studies.dose_curve(
+        doses, [measured(rng.standard_normal((2 * images, 3)), s) for s in snrs]
+    )
+
+
+def law(scale, exponent=0.5):
+    return scale * (DOSES / 100) ** exponent
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_many_images_give_the_law_and_the_match(rng):
+    reference, other = curve(rng, law(2), 20_000), curve(rng, law(2.5, 0.3), 20_000)
+    assert (other.scale, other.exponent) == pytest.approx((2.5, 0.3), rel=0.04)
+    assert other.fits
+    found = studies.match_dose(reference, other, dose=80, level=0.9999)
+    truth = 100 * (2 * 0.8**0.5 / 2.5) ** (1 / 0.3)
+    assert 0.85 * truth < found.low < truth < found.high < 1.15 * truth
+    assert other.snr(found.dose) == pytest.approx(reference.snr(80))
+    assert found.ratio == pytest.approx(found.dose / 80)
+
+
+@pytest.mark.parametrize("images", [10, 200])
+def test_the_interval_covers(rng, images):
+    trials, covered = 400, []
+    for _ in range(trials):
+        curves = curve(rng, law(2), images), curve(rng, law(2 / 0.4**0.5), images)
+        found = studies.match_dose(*curves)
+        covered.append((found.low or 0) <= 40 <= (found.high or np.inf))
+    assert np.mean(covered) == pytest.approx(0.95, abs=4 * np.sqrt(0.95 * 0.05 / trials))
+
+
+def test_a_reference_at_one_dose_serves(rng):
+    found = studies.match_dose(curve(rng, [2], 5000, [100]), curve(rng, law(4), 5000), level=0.9999)
+    assert 20 < found.low < 25 < found.high < 30
+
+
+@pytest.mark.parametrize(("scale", "side"), [(1, "above"), (12, "below")])
+def test_nothing_is_extrapolated(rng, scale, side):
+    found = studies.match_dose(curve(rng, law(2)), curve(rng, law(scale)))
+    assert (found.dose, found.low, found.high, found.ratio) == (None,) * 4
+    assert "extrapolate" in found.summary
+    assert f"lies {side}" in found.summary
+
+
+def test_data_that_cannot_bound_the_ratio_say_so(rng):
+    found = studies.match_dose(curve(rng, law(0), 10), curve(rng, law(0), 10))
+    assert (found.low, found.high) == (None, None)
+    assert "cannot bound" in found.summary
+
+
+def test_an_snr_that_falls_with_dose_matches_nowhere(rng):
+    found = studies.match_dose(curve(rng, law(2)), curve(rng, law(1, -0.5)))
+    assert found.dose is None
+    assert "does not rise" in found.summary
+
+
+def test_a_curve_that_is_no_power_law_is_flagged(rng):
+    found = studies.match_dose(curve(rng, law(2)), curve(rng, [0.5, 3, 3.1]))
+    assert "do not follow a power law" in found.summary
+
+
+def test_bad_input_is_named(rng):
+    good = curve(rng, law(2))
+    with pytest.raises(InputError, match="200 would extrapolate"):
+        studies.match_dose(good, good, dose=200)
+    with pytest.raises(InputError, match="two or more"):
+        studies.match_dose(good, curve(rng, [1, 1], doses=[50, 50]))
+    with pytest.raises(InputError, match="doses must be positive"):
+        studies.dose_curve([0, 1, 2], good.estimates)
+    with pytest.raises(InputError, match="doses must have shape"):
+        studies.dose_curve([1, 2], good.estimates)
