@@ -1,0 +1,35 @@
+"""Emission tomography: scans, their reconstruction, and three routes to an observer's SNR."""
+
+from .exact import exact_snr
+from .filtered import fbp, fbp_snr
+from .fisher import local_fisher
+from .ideal import ideal_snr, local_ideal_snr
+from .local import local_snr, snr_map
+from .penalty import roughness, roughness_response
+from .pwls import reconstruct, resolution
+from .radon import Radon
+from .scan import Scan
+from .simulation import simulate_scans, simulated_snr
+from .spect import SpectScan, Views, spect_scan
+
+__all__ = [
+    "Radon",
+    "Scan",
+    "SpectScan",
+    "Views",
+    "exact_snr",
+    "fbp",
+    "fbp_snr",
+    "ideal_snr",
+    "local_fisher",
+    "local_ideal_snr",
+    "local_snr",
+    "reconstruct",
+    "resolution",
+    "roughness",
+    "roughness_response",
+    "simulate_scans",
+    "simulated_snr",
+    "snr_map",
+    "spect_scan",
+]

@@ -1,0 +1,76 @@
+"""The ideal observer, who sees the raw data: SNR² = sᵀFs."""
+
+import numpy as np
+
+from ..errors import Array
+from ..grid import Position
+from ..objects import Task
+from .equations import DENSE_IS_QUICKER, Equations
+from .fisher import fisher_responses
+from .local import signal_spectrum
+from .scan import Scan
+from .subspace import Subspace, solve_pencil
+
+_RTOL = 1e-7
+
+
+def ideal_snr(scan: Scan, task: Task, at: Position = None) -> float:
+    """The exact SNR of the Hotelling observer on the data, √(sᵀAᵀ(K_ε + A K_b Aᵀ)⁻¹As).
+
+    No reconstruction and no channels can exceed it. For a Gaussian background it is the ideal.
+
+    >>> from detectability import Grid, objects
+    >>> ideal_snr(Scan(np.eye(16), variance=4.0, grid=Grid((4, 4))), Task(objects.Impulse(6.0)))
+    3.0
+    """
+    scan.index(at)
+    image = task.signal_image(scan.grid, at)
+    without_background = np.sum(scan.project(image) ** 2 / scan.variance)
+    if task.background is None or not without_background:
+        return float(np.sqrt(without_background))
+    equations, signal = Equations(scan, task.background, total=True), scan.inside(image)
+    if equations.fits_dense(DENSE_IS_QUICKER):
+        return float(np.sqrt(max(signal @ equations.fisher_matrix @ signal, 0.0)))
+    return float(np.sqrt(_discounted(equations, signal, without_background)))
+
+
+def local_ideal_snr(scan: Scan, task: Task, at: Position = None) -> float:
+    """`ideal_snr` by the local approximation: SNR² = (1/n) Σ |s̃|² F_ε/(1 + F_ε K_b)."""
+    grid = scan.grid
+    fisher = fisher_responses(scan, [scan.index(at)]).reshape(grid.shape[0], -1)
+    if task.background is not None:
+        fisher = fisher / (1 + fisher * grid.eigenvalues(task.background.spectrum, half=True))
+    power = np.abs(signal_spectrum(task, grid, at).reshape(fisher.shape)) ** 2
+    return float(np.sqrt(np.sum(grid.multiplicity() * power * fisher) / grid.size))
+
+
+class _Reweighting:
+    """(I + F_ε K_b)p = F_ε s, whose solution is Fs, in the form that `Subspace` takes."""
+
+    def __init__(self, equations: Equations) -> None:
+        self.size = self.length = equations.size
+        self.preconditioner, self.metric = equations.preconditioner, equations.covariance
+        self._fisher = equations.noise_fisher
+
+    def data_term(self, vectors: Array) -> Array:
+        return vectors + self._fisher(self.metric(vectors))
+
+    def penalty_term(self, vectors: Array) -> Array:
+        return 0 * vectors
+
+
+def _discounted(equations: Equations, signal: Array, without_background: float) -> float:
+    """sᵀFs = sᵀF_ε s − (F_ε s)ᵀK_b p. For a residual r, its error is at most rᵀK_b r."""
+    none, source = np.zeros(1), equations.noise_fisher(signal[None])
+    space, spread = Subspace(_Reweighting(equations), none), equations.covariance(source)
+    residual, square = source, without_background
+    while space.improve(
+        equations.preconditioner.reweighting_parts(residual),
+        np.vdot(residual, equations.covariance(residual)) / square,
+        _RTOL,
+    ):
+        projected = spread @ space.basis.T
+        coefficients = solve_pencil(space.data, space.penalty, none, projected)[0]
+        residual = source - coefficients @ space.products
+        square = max(without_background - np.vdot(coefficients, projected), 1e-15 * square)
+    return square

@@ -1,0 +1,115 @@
+"""Penalised weighted least-squares reconstruction, and its resolution."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import Array, fraction, non_negatives
+from ..grid import Position
+from ..objects import Background
+from ..parallel import Progress
+from .equations import DENSE_IS_POSSIBLE, DENSE_IS_QUICKER, Equations
+from .local import shaped
+from .scan import Scan
+from .subspace import Subspace, solve_pencil
+from .weighting import weighs_background
+
+RTOL = 1e-9
+_ROUGH = 1e-5  # For errors above this, iterating beats dense algebra at any but a small size.
+_MOST_RESIDUALS = 6
+
+
+def reconstruct(
+    scan: Scan,
+    data: ArrayLike,
+    beta: ArrayLike,
+    background: Background | None = None,
+    weighting: str | None = None,
+    rtol: float = RTOL,
+    progress: Progress = None,
+) -> Array:
+    """The image [row, col] that minimises ½(g − Af)ᵀK⁻¹(g − Af) + ½β fᵀRf.
+
+    That is (F + βR)⁻¹AᵀK⁻¹g. K is K_ε, or K_ε + A K_b Aᵀ for a `background` with the `weighting`
+    "total". A stack of `data` [scan, ray] gives a stack, and several β add a first axis.
+
+    >>> from detectability import Grid
+    >>> reconstruct(Scan(np.eye(2), variance=1.0, grid=Grid((1, 2))), [0.0, 3.0], beta=1.0)
+    array([[1., 2.]])
+    """
+    betas, rays = non_negatives("beta", beta), scan.as_rays(data)
+    equations = Equations(scan, background, weighs_background(background, weighting))
+    stack = rays.reshape(-1, rays.shape[-1])
+    images = minimisers(equations, stack, betas.ravel(), fraction("rtol", rtol), progress)
+    return images.reshape(*betas.shape, *rays.shape[:-1], *scan.grid.shape)
+
+
+def resolution(
+    scan: Scan,
+    beta: ArrayLike,
+    at: Position = None,
+    background: Background | None = None,
+    weighting: str | None = None,
+    progress: Progress = None,
+) -> Any:
+    """The FWHM in millimetres of the local impulse response, (F + βR)⁻¹F eⱼ.
+
+    It is the mean of the widths along the row and the column through `at`, between linearly
+    interpolated half-maxima. A response that is still above half at the image's edge ends there.
+    """
+    images = reconstruct(scan, scan.column(at), beta, background, weighting, 3e-3, progress)
+    row, col = scan.grid.nearest(at)
+    widths = [
+        (_width(image[row], col) + _width(image[:, col], row)) / 2
+        for image in images.reshape(-1, *scan.grid.shape)
+    ]
+    return shaped(scan.grid.pixel * np.array(widths), images.shape[:-2])
+
+
+def minimisers(
+    equations: Equations, data: Array, betas: Array, rtol: float = RTOL, progress: Progress = None
+) -> Array:
+    """The PWLS images [β, scan, row, col] of `data` [scan, ray]."""
+    scan = equations.scan
+    sources = scan.inside(scan.back_project(data / scan.variance))
+    if equations.fits_dense(DENSE_IS_POSSIBLE if rtol < _ROUGH else DENSE_IS_QUICKER):
+        sources = equations.reweighted(sources)
+        solutions = solve_pencil(equations.fisher_matrix, equations.roughness, betas, sources)
+        return scan.embedded(solutions)
+    solutions = np.zeros((len(betas), *sources.shape))
+    for k in np.flatnonzero(sources.any(axis=1) & bool(len(betas))):
+        part = progress and (lambda done, k=k: progress((k + done) / len(sources)))
+        solutions[:, k] = _iterated(equations, sources[k], betas, rtol, part)
+    return scan.embedded(solutions)
+
+
+def _iterated(equations: Equations, source: Array, betas: Array, rtol: float, progress: Any) -> Any:
+    """One scan's images at every β, from a subspace that grows where the residual is largest."""
+    space, source = Subspace(equations, betas), np.tile(source, 1 + equations.total)[None]
+    weighted = equations.metric(source)
+    space.extend(equations.correction(source, space.beta))
+    while True:
+        projected = weighted @ space.basis.T
+        coefficients = solve_pencil(space.data, space.penalty, betas, projected)[:, 0]
+        residuals = space.residuals(source, coefficients, betas)
+        worst = np.argsort(np.linalg.norm(residuals, axis=1))[-_MOST_RESIDUALS:]
+        corrections = equations.correction(residuals[worst], betas[worst])
+        solution = coefficients[worst] @ space.basis[:, : equations.size]
+        error = np.linalg.norm(corrections[:, : equations.size], axis=1) / np.linalg.norm(
+            solution, axis=1
+        )
+        if not space.improve(corrections, float(error.max()), rtol, progress):
+            return coefficients @ space.basis[:, : equations.size]
+
+
+def _width(profile: Array, middle: int) -> float:
+    """The full width in pixels of the stretch about `middle` that is above half the maximum."""
+    half, width = profile.max() / 2, 0.0
+    for side in (profile[middle:], profile[middle::-1]):
+        k = int(np.argmax(side < half))
+        if k:
+            width += k - (half - side[k]) / (side[k - 1] - side[k])
+        elif side[0] >= half:
+            width += len(side) - 0.5
+    return width

@@ -1,0 +1,72 @@
+"""The CHO's SNR from scans that are simulated and really reconstructed."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..channels import Channels, profiles_of
+from ..errors import Array, non_negative, non_negatives, whole
+from ..grid import Position
+from ..objects import Task
+from ..observers import SampledSnr, sampled_snr
+from ..parallel import Progress, Rng, generator, in_batches
+from .equations import Equations
+from .local import shaped
+from .pwls import minimisers
+from .scan import Scan
+from .weighting import weighs_background
+
+_BATCH = 2**22  # Data values in a class, in one batch.
+
+
+def simulate_scans(
+    scan: Scan, task: Task, count: int, at: Position = None, rng: Rng = None
+) -> tuple[Array, Array]:
+    """`count` independent scans [scan, ray] with the signal, and as many without: A(b + s) + ε.
+
+    The noise is Gaussian, with the scan's variance. The phantom is left out: being the same in
+    every scan, it changes no linear observer's SNR.
+    """
+    count, rng = scan.grid.stack_shape(count)[0], generator(rng)
+    data = np.sqrt(scan.variance) * rng.standard_normal((2 * count, scan.variance.size))
+    if task.background is not None:
+        data += scan.project(task.background.sample(scan.grid, 2 * count, rng))
+    return data[:count] + scan.project(task.signal_image(scan.grid, at)), data[count:]
+
+
+def simulated_snr(
+    scan: Scan,
+    task: Task,
+    channels: Channels,
+    beta: ArrayLike,
+    at: Position = None,
+    weighting: str | None = None,
+    internal_noise: float = 0.0,
+    count: int = 1000,
+    rng: Rng = None,
+    progress: Progress = None,
+) -> SampledSnr:
+    """The CHO's `snr` and its `standard_error`, from the PWLS images of `count` scans a class.
+
+    Every β reconstructs the same scans, so the errors of a sweep are correlated.
+    """
+    betas, rng = non_negatives("beta", beta), generator(rng)
+    noise = non_negative("internal_noise", internal_noise)
+    equations = Equations(scan, task.background, weighs_background(task.background, weighting))
+    profiles = profiles_of(channels, scan.grid, at)
+    count = whole("count", count, least=len(profiles) + 2)
+
+    def channel_outputs(size: int, stream: np.random.Generator) -> Any:
+        data = np.vstack(simulate_scans(scan, task, size, at, stream))
+        images = (minimisers(equations, data, value[None])[0] for value in betas.ravel())
+        outputs = [np.tensordot(stack, profiles, ((1, 2), (1, 2))) for stack in images]
+        return np.reshape(outputs, (betas.size, 2, size, len(profiles)))
+
+    size = 1 + _BATCH // max(scan.variance.size, scan.grid.size)
+    outputs = np.concatenate(in_batches(channel_outputs, count, size, rng, progress), axis=2)
+    variance = outputs.var(axis=2, keepdims=True).mean(axis=1, keepdims=True)
+    outputs += np.sqrt(noise * variance) * rng.standard_normal(outputs.shape)
+    results = [sampled_snr(present, absent) for present, absent in outputs]
+    snr, error = np.reshape([(r.snr, r.standard_error) for r in results], (-1, 2)).T
+    return SampledSnr(shaped(snr, betas.shape), shaped(error, betas.shape))

@@ -1,0 +1,131 @@
+"""Solving (F + βR)u = c for many β and many c at once, in one growing subspace."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from ..errors import Array, InputError
+from ..parallel import Progress
+
+_MOST_VECTORS = 3000
+_MOST_NUMBERS = 2**29  # In the basis, and as many again in its products: 8 GB together.
+_FACTORISATIONS = 10  # Up to this many values of β, factorising each beats one eigendecomposition.
+_SINGULAR = 1e-14
+
+
+class Subspace:
+    """A `basis` V for `equations`, with the small matrices `data` = VᵀFV and `penalty` = VᵀRV.
+
+    The basis is kept orthonormal in F + βR, for a `beta` amid the `betas` that it is to serve.
+    F is applied once to each of its vectors.
+    """
+
+    def __init__(self, equations: Any, betas: Array) -> None:
+        typical, length = equations.preconditioner.typical, equations.length
+        self.beta = np.clip(np.sqrt(betas.min() * betas.max()), 1e-4 * typical, 1e4 * typical)
+        self._equations, self._done = equations, 0.0
+        self._store = np.empty((2, 0, length))
+        self.data = self.penalty = np.empty((0, 0))
+        self.capacity = min(_MOST_VECTORS, _MOST_NUMBERS // length)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    @property
+    def basis(self) -> Array:
+        """V, as [vector, unknown]."""
+        return self._store[0, : len(self)]
+
+    @property
+    def products(self) -> Array:
+        """F times each vector of the basis."""
+        return self._store[1, : len(self)]
+
+    def improve(self, vectors: Array, error: float, rtol: float, progress: Progress = None) -> bool:
+        """Extend by `vectors` if `error` exceeds `rtol`. False means that the solution is final."""
+        if progress:
+            self._done = max(self._done, np.log(max(error, rtol)) / np.log(rtol))
+            progress(self._done)
+        if error > rtol and len(self) >= self.capacity:
+            raise InputError(
+                f"after {len(self):,} vectors the relative error is still about {error:.1g}, "
+                f"against rtol={rtol:g}; raise rtol, or leave out the most extreme values of beta"
+            )
+        return error > rtol and self.extend(vectors) > 0
+
+    def extend(self, vectors: Array) -> int:
+        """Add the parts of `vectors` that are new, and return how many there were."""
+        before = np.linalg.norm(vectors, axis=1)
+        for _ in range(2):  # The second pass removes what rounding left of the first.
+            data, penalty = self._couplings(vectors, self.basis, self.products)
+            vectors = vectors - (data + self.beta * penalty) @ self.basis
+        vectors = vectors[np.linalg.norm(vectors, axis=1) > 1e-10 * before]
+        if not len(vectors):
+            return 0
+        products = self._equations.data_term(vectors)
+        data, penalty = self._couplings(vectors, vectors, products)
+        mix = whitening(data + self.beta * penalty, 1e-8)
+        old, new = len(self), len(self) + len(mix)
+        if new > self._store.shape[1]:
+            store = np.empty((2, max(new, min(3 * new // 2, self.capacity)), vectors.shape[1]))
+            store[:, :old] = self._store[:, :old]
+            self._store = store
+        self._store[:, old:new] = mix @ vectors, mix @ products
+        if len(mix):
+            rows = self._couplings(self._store[0, old:new], *self._store[:, :new])
+            self.data, self.penalty = map(bordered, (self.data, self.penalty), rows)
+        return len(mix)
+
+    def residuals(self, sources: Array, coefficients: Array, betas: Any) -> Array:
+        """c − (F + βR)u for each row of `sources`, where u = `coefficients` · V."""
+        residuals = sources - coefficients @ self.products
+        penalty = self._equations.penalty_term(coefficients @ self.basis[:, : self._equations.size])
+        residuals[:, : penalty.shape[1]] -= np.reshape(betas, (-1, 1)) * penalty
+        return residuals
+
+    def _couplings(self, vectors: Array, basis: Array, products: Array) -> tuple[Array, Array]:
+        penalty = self._equations.penalty_term(vectors)
+        data = self._equations.metric(vectors) @ products.T
+        return data, penalty @ basis[:, : penalty.shape[1]].T
+
+
+def solve_pencil(data: Array, penalty: Any, betas: Array, sources: Array) -> Array:
+    """(`data` + β `penalty`)⁻¹ times each row of `sources`, as [β, source, unknown]."""
+    try:
+        if len(betas) <= _FACTORISATIONS:
+            return np.array([_solve(data + beta * penalty, sources) for beta in betas])
+        balance = np.trace(data) / (penalty.trace() or 1.0)
+        shares, modes = linalg.eigh(data, data + balance * penalty, check_finite=False)
+        values = shares + np.outer(betas / balance, np.maximum(1 - shares, 0))
+        if values.min() < _SINGULAR:
+            raise linalg.LinAlgError
+        scaled = (sources @ modes) / values[:, None, :]
+        return (scaled.reshape(-1, len(data)) @ modes.T).reshape(scaled.shape)
+    except linalg.LinAlgError:
+        raise InputError(
+            f"with beta = {betas.min():g}, the data and the penalty leave some of the image "
+            "undetermined; use a larger beta, or a support that holds only pixels the scan sees"
+        ) from None
+
+
+def whitening(gram: Array, smallest: float) -> Array:
+    """Mixtures [mixture, vector] that are orthonormal for `gram`, less the dependent ones."""
+    diagonal = np.diag(gram)
+    scale = np.divide(1, np.sqrt(np.abs(diagonal)), out=0 * diagonal, where=diagonal > 0)
+    values, vectors = np.linalg.eigh((gram + gram.T) / 2 * scale * scale[:, None])
+    kept = values > smallest
+    return (vectors[:, kept] / np.sqrt(values[kept])).T * scale
+
+
+def _solve(matrix: Array, sources: Array) -> Array:
+    diagonal = np.diag(matrix).copy()
+    factor = linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+    if np.any(np.diag(factor[0]) ** 2 < _SINGULAR * diagonal):
+        raise linalg.LinAlgError
+    return linalg.cho_solve(factor, sources.T, check_finite=False).T
+
+
+def bordered(matrix: Array, rows: Array) -> Array:
+    """A symmetric matrix with new last `rows`."""
+    return np.vstack([np.hstack([matrix, rows[:, : len(matrix)].T]), rows])
