@@ -1,0 +1,147 @@
+"""The Radon transform of an image, its adjoint, and the factors of its SVD."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import Array, InputError, finite, whole
+from ..grid import Grid
+
+Complex = NDArray[np.complex128]
+
+MAX_SAMPLES = 4096
+"""The most views, and the most bins."""
+
+
+@dataclass(frozen=True)
+class Radon:
+    """P, the line integrals (value × mm) through an image on `grid`, as a sinogram [view, bin].
+
+    The `views` are spread evenly over [0, π). The one at φ measures r = x cos φ + y sin φ from
+    the middle of the grid, in `bins` as wide as pixels. Pixels beyond the bins go unseen.
+
+    Adjoints are for sums that stand for integrals: times Δx² over an image, Δφ Δr over a
+    sinogram and `measure` over a spectrum. The SVD is P = V D(|ρ|^−½) U₂: for a smooth image,
+    `v(singular_values * u2(image))` is `project(image)` without the blur of pixels and bins.
+
+    >>> Radon(Grid((2, 2), pixel=10.0), views=2, bins=2).project([[1, 2], [3, 4]]).round(6)
+    array([[40., 60.],
+           [30., 70.]])
+    """
+
+    grid: Grid
+    views: int
+    bins: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.grid, Grid):
+            raise InputError(f"grid must be a Grid, not {type(self.grid).__name__}")
+        for name in ("views", "bins"):
+            object.__setattr__(self, name, whole(name, getattr(self, name), most=MAX_SAMPLES))
+
+    @property
+    def angles(self) -> Array:
+        """Each view's φ, in radians."""
+        return np.pi * np.arange(self.views) / self.views
+
+    @property
+    def positions(self) -> Array:
+        """Each bin's r, in millimetres."""
+        return self._centred(self.bins)
+
+    @property
+    def frequencies(self) -> Array:
+        """The signed ρ (cycles per mm) of a spectrum's columns. They straddle the pole at 0."""
+        return (np.arange(self.bins) - self.bins // 2 + 0.5) / (self.bins * self.grid.pixel)
+
+    @property
+    def measure(self) -> Array:
+        """|ρ| Δρ Δφ, the area of the frequency plane that a sample at each ρ stands for."""
+        return np.abs(self.frequencies) / (self.bins * self.grid.pixel) * np.pi / self.views
+
+    @property
+    def singular_values(self) -> Array:
+        """|ρ|^−½ at each of the `frequencies`."""
+        return np.abs(self.frequencies) ** -0.5
+
+    def project(self, image: ArrayLike) -> Array:
+        """P: each bin's mean of the line integrals through square pixels, [view, bin]."""
+        values = self.grid.pixel * finite("image", image, self.grid.shape).ravel()
+        views = [
+            np.bincount(bins.ravel(), (shares * values).ravel(), self.bins + 2)[1:-1]
+            for bins, shares in self._footprints()
+        ]
+        return np.array(views)
+
+    def back_project(self, sinogram: ArrayLike) -> Array:
+        """P*, the exact adjoint of `project`: ∫ p_φ(x cos φ + y sin φ) dφ, as [row, col]."""
+        padded = np.pad(finite("sinogram", sinogram, (self.views, self.bins)), ((0, 0), (1, 1)))
+        image = np.zeros(self.grid.size)
+        for view, (bins, shares) in zip(padded, self._footprints(), strict=True):
+            image += np.sum(shares * view[bins], axis=0)
+        return image.reshape(self.grid.shape) * np.pi / self.views
+
+    def u2(self, image: ArrayLike) -> Complex:
+        """U₂: the image's Fourier transform at (ρ cos φ, ρ sin φ), a spectrum [view, frequency]."""
+        values = self.grid.pixel**2 * finite("image", image, self.grid.shape)
+        return np.array([np.sum(down @ values * across, axis=1) for down, across in self._waves()])
+
+    def u2_adjoint(self, spectrum: ArrayLike) -> Complex:
+        """U₂*: the inverse Fourier transform from polar samples, as [row, col]."""
+        weighted = self.measure * self._spectrum("spectrum", spectrum).conj()
+        spokes = zip(weighted, self._waves(), strict=True)
+        return np.conj(sum((down.T * spoke) @ across for spoke, (down, across) in spokes))
+
+    def v(self, spectrum: ArrayLike) -> Complex:
+        """V: multiply each spoke by |ρ|^½ and transform it from ρ to r. It is unitary."""
+        weighted = self._spectrum("spectrum", spectrum) / self.singular_values
+        return weighted @ self._wave(self.positions).conj() / (self.bins * self.grid.pixel)
+
+    def v_adjoint(self, sinogram: ArrayLike) -> Complex:
+        """V*, the inverse of `v`: transform each view from r to ρ and divide it by |ρ|^½."""
+        transformed = self._spectrum("sinogram", sinogram) @ self._wave(self.positions).T
+        return self.grid.pixel * transformed * self.singular_values
+
+    def _centred(self, count: int) -> Array:
+        return (np.arange(count) - (count - 1) / 2) * self.grid.pixel
+
+    def _footprints(self) -> Iterator[tuple[Any, Array]]:
+        """For each view, the three bins that a pixel can reach and its share in each: [3, pixel].
+
+        Bins are counted from 1; the two beyond the ends collect what misses the detector.
+        """
+        y, x = (self._centred(side) / self.grid.pixel for side in self.grid.shape)
+        for cos, sin in zip(np.cos(self.angles), np.sin(self.angles), strict=True):
+            place = np.add.outer(y * sin, x * cos).ravel() + (self.bins + 1) / 2
+            nearest = np.rint(place)
+            below, above = (_shadow_beyond(0.5 + d * (place - nearest), cos, sin) for d in (1, -1))
+            bins = np.clip(nearest.astype(np.intp) + [[-1], [0], [1]], 0, self.bins + 1)
+            yield bins, np.array([below, 1 - below - above, above])
+
+    def _wave(self, distances: Array) -> Complex:
+        return np.exp(-2j * np.pi * np.outer(self.frequencies, distances))
+
+    def _waves(self) -> Iterator[tuple[Complex, Complex]]:
+        """For each view, the factors [frequency, row] and [frequency, col] of its plane waves."""
+        y, x = map(self._centred, self.grid.shape)
+        return ((self._wave(y * np.sin(phi)), self._wave(x * np.cos(phi))) for phi in self.angles)
+
+    def _spectrum(self, name: str, values: Any) -> Complex:
+        shape = (self.views, self.bins)
+        if isinstance(values, np.ndarray) and values.dtype.kind == "c":
+            return finite(name, values.real, shape) + 1j * finite(name, values.imag, shape)
+        return finite(name, values, shape).astype(complex)
+
+
+def _shadow_beyond(distance: Array, cos: float, sin: float) -> Array:
+    """The share of a unit square whose r exceeds its centre's by more than `distance` ≥ 0.
+
+    The shadow is a trapezium: a box `wide` across, with its edges smeared over `narrow`.
+    """
+    wide, narrow = max(abs(cos), abs(sin)), max(min(abs(cos), abs(sin)), 1e-30)
+    inside = wide / 2 - distance
+    smear = np.maximum(narrow / 2 - np.abs(inside), 0) ** 2 / (2 * narrow)
+    return (np.maximum(inside, 0) + smear) / wide
