@@ -17,7 +17,6 @@ from .tracing import landing_points, propagate
 MAX_SURFACES = 200
 FIELDS = (0.0, 0.5, 0.7, 1.0)
 """The fractions of the full field at which designers customarily judge a lens."""
-_RINGS, _ARMS = 8, 48
 
 
 @dataclass(frozen=True, repr=False)
@@ -132,11 +131,13 @@ class Lens:
         places[:, 1:, 2] += np.cumsum([surface.thickness for surface in self.surfaces])
         return np.where(rays.fill[:, None, None] <= 1, places, np.nan)
 
-    def spot(self, height: float = 0.0, rings: int = _RINGS, arms: int = _ARMS) -> Spot:
-        """The image of the point (0, `height`) mm, from `rings` × `arms` rays over its pupil."""
-        height = number("height", height)
-        rings, arms = whole("rings", rings, 1, 500), whole("arms", arms, 4, 2000)
-        spot = find_spot(self._near(), height, rings, arms)
+    def spot(self, height: float = 0.0, fineness: int = 1) -> Spot:
+        """The image of the point (0, `height`) mm, from rays on 8 rings and 48 arms of its pupil.
+
+        That gives its size to about 0.1%. `fineness` multiplies both counts, for finer detail.
+        """
+        height, fineness = number("height", height), whole("fineness", fineness, 1, 32)
+        spot = find_spot(self._near(), height, fineness)
         if spot is None:
             raise self._dark(height)
         return spot
@@ -185,7 +186,7 @@ class Lens:
         """
         if heights is None:
             outer = {share * self.full_field for share in FIELDS} - {0.0}
-            found = [find_spot(self._near(), height, _RINGS, _ARMS) for height in sorted(outer)]
+            found = [find_spot(self._near(), height) for height in sorted(outer)]
             spots = [self.spot(0.0), *filter(None, found)]
         else:
             spots = [self.spot(height) for height in finite("heights", heights).ravel()]
@@ -274,8 +275,8 @@ class IdealLens:
         passing = np.sum(cosines**2, axis=1, keepdims=True) <= self.na**2
         return np.where(passing, self.magnification * points, np.nan)
 
-    def spot(self, height: float = 0.0) -> Spot:
-        """The image of the point (0, `height`) mm: one point."""
+    def spot(self, height: float = 0.0, fineness: int = 1) -> Spot:
+        """The image of the point (0, `height`) mm: one point, whatever the `fineness`."""
         point = np.array([[0.0, self.magnification * number("height", height)]])
         return Spot(point, np.ones(1), self.na**2, np.zeros((1, 2)), np.zeros((1, 2)))
 

@@ -17,7 +17,8 @@ from .paraxial import ray_height
 from .surfaces import Surface
 from .tracing import Rays, propagate
 
-_FAN, _STEPS, _ZOOMS = 200, 20, 12
+_RINGS, _ARMS = 8, 48
+_FAN, _STEPS, _ZOOMS = 200, 20, 12  # Rays in the search for the edge, and its most rounds.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,13 +50,13 @@ class Spot:
         return f"Spot(rms={self.rms:.4g} mm, collected={self.collected:.4g})"
 
 
-def find_spot(surfaces: Sequence[Surface], height: float, rings: int, arms: int) -> Spot | None:
+def find_spot(surfaces: Sequence[Surface], height: float, fineness: int = 1) -> Spot | None:
     """The spot of the point (0, `height`), or None if no light from it passes."""
-    pupil = find_edge(surfaces, height, arms // 2)
+    pupil = find_edge(surfaces, height, fineness * _ARMS // 2)
     if pupil is None:
         return None
     centre, reach, areas = pupil
-    nodes, shares = _radial_nodes(rings)
+    nodes, shares = _radial_nodes(fineness * _RINGS)
     cosines = centre + (reach[:, :, None] * nodes).reshape(2, -1)
     rays = _from_point(surfaces, height, cosines)
     passing = rays.fill <= 1
