@@ -109,6 +109,7 @@ class Grid:
         """
         down, across = self.frequencies(half)
         total = np.array(spectrum(np.hypot(down, across)), dtype=float)
+        weights = self.multiplicity() if half else 1.0
         for fold in range(1, _MAX_FOLDS + 1):
             steps = range(-fold, fold + 1)
             ring = [(i, j) for i in steps for j in steps if fold in (abs(i), abs(j))]
@@ -116,7 +117,7 @@ class Grid:
                 spectrum(np.hypot(down + i / self.pixel, across + j / self.pixel)) for i, j in ring
             )
             total += folded
-            if np.sum(folded) <= 1e-3 * total.sum():
+            if np.sum(weights * folded) <= 1e-3 * np.sum(weights * total):
                 break
         rho = (fold + 0.5) / self.pixel * np.exp(_TAIL)
         arc = np.minimum(8 * np.arccos(np.exp(-_TAIL)), 2 * np.pi)  # Outside the rings' square.
