@@ -27,7 +27,7 @@ DENSE_IS_POSSIBLE = 5000
 
 
 class Equations:
-    """The operators of PWLS for `scan`; with `total`, the fit is weighted by the `background` too."""
+    """The operators of PWLS for `scan`. With `total`, the `background` is in the weights."""
 
     def __init__(self, scan: Scan, background: Background | None, total: bool) -> None:
         if scan.grid.size > MAX_EXACT_PIXELS:

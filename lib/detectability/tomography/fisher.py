@@ -12,6 +12,7 @@ from .spect import SpectScan
 
 _TINY = 1e-100  # Stands for "no information", and keeps 1/F finite.
 _ROUNDING = 1e-12
+_FLOOR = 1e-9  # Negative values lie where the scan knows next to nothing.
 
 
 def local_fisher(scan: Scan, at: Position = None) -> Array:
@@ -27,7 +28,7 @@ def local_fisher(scan: Scan, at: Position = None) -> Array:
 
 
 def fisher_responses(scan: Scan, pixels: Any) -> Array:
-    """`local_fisher` for flat indices `pixels`, on the frequencies of `rfft2`: [frequency, pixel]."""
+    """`local_fisher` at flat indices `pixels`, on `rfft2` frequencies: [frequency, pixel]."""
     if not isinstance(scan, SpectScan):
         return np.maximum(_from_columns(scan, pixels), _TINY)
     views = scan.views(pixels)
@@ -70,7 +71,7 @@ def _from_columns(scan: Scan, pixels: Any) -> Array:
         spectrum = fft.rfft2(centred).real
         if spectrum.min() < -_ROUNDING * spectrum.max():
             spectrum = fft.rfft2(centred * _taper(grid)).real
-            spectrum = np.maximum(spectrum, -spectrum.min())
+            spectrum = np.maximum(spectrum, _FLOOR * spectrum.max())
         spectra.append(spectrum.ravel())
     return np.array(spectra).T
 

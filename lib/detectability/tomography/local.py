@@ -88,7 +88,7 @@ def snr_map(
 
 @dataclass(frozen=True, eq=False)
 class TaskSpectra:
-    """A task and its observer on the frequencies of `rfft2`, with the position moved to the centre."""
+    """A task and its observer, moved to the centre, on the frequencies of `rfft2`."""
 
     channels: Any  # [channel, frequency]
     signal: Any  # [frequency]
@@ -110,7 +110,7 @@ class TaskSpectra:
         )
 
     def moments(self, response: Array, power: Array) -> tuple[Array, Array]:
-        """z and W, for images with the mean `response` H and the noise `power`: [frequency, case]."""
+        """z and W, from the mean `response` H and the noise `power`, each [frequency, case]."""
         weighted = self.channels.conj() * self.share.T
         delta = response.T @ np.ascontiguousarray((weighted * self.signal).real.T)
         count = len(weighted)

@@ -1,4 +1,4 @@
-"""A cheap approximate inverse of F_ε + βR. It sets how fast the exact route converges, not where."""
+"""A cheap approximate inverse of F_ε + βR: it sets how fast a solution converges, not where."""
 
 import numpy as np
 from scipy import fft, ndimage
@@ -58,7 +58,7 @@ class Preconditioner:
 
 
 def _curvatures(scan: Scan) -> Array:
-    """F_jj for every pixel, as the variance of back-projected noise, which any operator can give."""
+    """F_jj at every pixel, as the variance of back-projected noise: any operator can give that."""
     noise = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, scan.variance.size))
     squares = np.mean(scan.back_project(noise / np.sqrt(scan.variance)) ** 2, axis=0)
     if not squares.any():

@@ -24,7 +24,7 @@ def projected_snr(
     rtol: float,
     progress: Progress,
 ) -> Array | None:
-    """The SNR at ascending `betas`; None if the subspace grows so large that dense algebra is better.
+    """The SNR at ascending `betas`; None if dense algebra turns out to be the better way.
 
     It stops when no SNR has changed by `rtol` over the last third of the vectors. In case that is
     a stall, the residuals must be small too.
