@@ -1,0 +1,104 @@
+import json
+from dataclasses import replace
+from math import inf
+
+import pytest
+from numpy.testing import assert_allclose
+
+from detectability import Task, channels, files, objects, optics
+
+
+@pytest.fixture
+def relay(tmp_path):
+    files.write_lens(tmp_path / "relay.csv", optics.relay())
+    return tmp_path / "relay.csv"
+
+
+@pytest.fixture
+def distant(tmp_path):
+    lens = optics.relay().with_surface(0, thickness=inf, semi_diameter=inf)
+    files.write_lens(tmp_path / "distant.csv", replace(lens, field_angle=10))
+    return tmp_path / "distant.csv"
+
+
+def test_the_defaults_give_the_reference_snr_across_the_field(command, relay):
+    status, output, _ = command("lens", relay, "--json")
+    result = json.loads(output)
+    assert status == 0
+    assert result["focal_length"] == pytest.approx(100.06156)
+    # From explicit pixel-space matrices, at 0, 95, 133 and 190 mm.
+    expected = [9.6044228, 9.5966335, 9.594646, 9.5539559]
+    assert_allclose([result["snr"][place] for place in (0, 5, 7, 10)], expected, rtol=2e-3)
+
+
+def test_every_option_reaches_the_camera(command, relay):
+    options = (
+        "--full-field 150 --magnification -0.08 --na 0.02 --refocus --defocus 0.05 --heights 120 "
+        "--absorption 5 --thickness 0.1 --gain 600 --swank 0.7 --pixel 0.03 --read-noise 20 "
+        "--efficiency 0.6 --fluence 1e5 --sigma 0.8 --contrast 0.05 --background uniform --json"
+    )
+    result = json.loads(command("lens", relay, *options.split())[1])
+    lens = optics.relay().with_surface(0, semi_diameter=150).at_magnification(-0.08)
+    camera = optics.Camera(
+        optics.Screen(absorption=5, thickness=0.1, gain=600, swank=0.7),
+        lens.stopped_to(na=0.02).focused().defocused(0.05),
+        optics.Sensor(pixel=0.03, read_noise=20, efficiency=0.6),
+    )
+    task = Task(objects.Gaussian(sigma=0.8, amplitude=0.05))
+    expected = optics.cascade_snr(camera, task, channels.dense_dog(), 1e5, 120).snr
+    assert_allclose(result["snr"], [expected])
+
+
+@pytest.mark.parametrize("against", ["aperture", "magnification", "defocus"])
+def test_each_sweep_has_defaults_a_table_and_a_plot(command, relay, against):
+    plot = relay.with_name("plot.png")
+    status, output, _ = command("lens", relay, "--against", against, "--heights", 0, "--plot", plot)
+    assert status == 0
+    assert against in output
+    assert "9.60" in output  # The lens as it stands is among the defaults.
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_distant_lens_is_described_and_needs_a_magnification_for_more(command, distant):
+    result = json.loads(command("lens", distant, "--json")[1])
+    assert result["focal_length"] == pytest.approx(100.06156)
+    assert "snr" not in result
+    assert "--magnification" in result["notes"][0]
+    status, _, errors = command("lens", distant, "--against", "aperture")
+    assert (status, "--magnification" in errors) == (2, True)
+    saved = distant.with_name("near.csv")
+    assert (
+        command("lens", distant, "--magnification", -0.1, "--heights", 0, "--save", saved)[0] == 0
+    )
+    assert files.read_lens(saved) == files.read_lens(distant).at_magnification(-0.1)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--na 0.2", "cannot reach"),
+        ("--heights 0,900", "no light"),
+        ("--heights 1;2", "--heights"),
+        ("--swank 1.2", "Swank"),
+        ("--glass BK7", "NAME=INDEX"),
+        ("--glass BK7=1.5 --glass bk7=1.6", "one index"),
+        ("--glass BK7=1.5", "for .zmx"),
+        ("--against magnification --defocus 0.1", "undone"),
+        ("--save {}", "would replace"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_no_file(command, relay, options, words):
+    plot = relay.with_name("plot.png")
+    arguments = [word.format(relay) for word in options.split()]
+    status, output, errors = command("lens", relay, *arguments, "--plot", plot)
+    assert (status, output, plot.exists()) == (2, "", False)
+    assert words in errors.splitlines()[-1]
+
+
+@pytest.mark.outside_data
+def test_glasses_given_on_the_command_line_are_used(command, outside_data):
+    path = outside_data / "zemax" / "Smith1998a.zmx"
+    assert "LAFN21, SF53" in command("lens", path)[2]
+    glasses = ["--glass", "LaFN21=1.7883089381", "--glass", "SF53=1.7283008787"]
+    result = json.loads(command("lens", path, *glasses, "--json")[1])
+    assert result["focal_length"] == pytest.approx(52.03654, rel=1e-6)  # Zemax's.

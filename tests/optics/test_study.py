@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from detectability import InputError, channels, optics
+
+TASK, DOG = optics.lesion_task(), channels.dense_dog()
+RELAY = optics.relay()
+
+
+def camera_of(lens, **sensor):
+    return optics.Camera(optics.Screen(), lens, optics.Sensor(**sensor))
+
+
+@pytest.mark.parametrize(
+    ("against", "value", "refocus", "lens"),
+    [
+        ("aperture", 0.02, False, RELAY.stopped_to(0.02)),
+        ("aperture", 0.02, True, RELAY.stopped_to(0.02).focused()),
+        ("magnification", -0.08, False, RELAY.at_magnification(-0.08)),
+        ("defocus", 0.1, False, RELAY.defocused(0.1)),
+    ],
+)
+def test_a_study_is_the_cascade_of_each_changed_lens(against, value, refocus, lens):
+    study = optics.lens_study(camera_of(RELAY), TASK, DOG, against, [value], [0, 190], 1e5, refocus)
+    assert_allclose(study.snr, [optics.cascade_snr(camera_of(lens), TASK, DOG, 1e5, [0, 190]).snr])
+    assert_allclose(study.rms[0, 1], lens.spot(190).rms)
+
+
+def test_default_heights_that_are_dark_are_noted_and_given_ones_are_refused():
+    camera = camera_of(optics.adjusted(RELAY, full_field=1000))
+    study = optics.lens_study(camera, TASK, DOG, "defocus", [0])
+    assert study.heights.tolist() == [0]
+    assert "no light from the height 1000" in study.notes[-1]
+    with pytest.raises(InputError, match="no light"):
+        optics.lens_study(camera, TASK, DOG, heights=[0, 1000])
+
+
+def test_a_study_says_when_diffraction_matters():
+    def notes(na):
+        return optics.lens_study(camera_of(RELAY), TASK, DOG, "aperture", [na], [0]).notes
+
+    assert not notes(0.01)
+    assert "Airy radius in green light reaches 33." in notes(0.001)[0]
+
+
+def test_a_wide_spot_is_sampled_finely_enough(monkeypatch):
+    camera = camera_of(RELAY.defocused(3))
+    usual = optics.cascade_snr(camera, TASK, DOG).snr
+    spot = optics.Lens.spot
+    monkeypatch.setattr(optics.Lens, "spot", lambda lens, h, fineness=1: spot(lens, h, 20))
+    assert usual == pytest.approx(optics.cascade_snr(camera, TASK, DOG).snr, rel=3e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"against": "colour"}, "against"),
+        ({"values": [0], "heights": [0]}, "only one"),
+        ({"against": "defocus", "values": []}, "values"),
+        ({"against": "defocus", "values": np.zeros(5000)}, "limit"),
+        ({"against": "aperture", "values": [0.2]}, "cannot reach"),
+    ],
+)
+def test_a_bad_study_is_refused(options, words):
+    with pytest.raises(InputError, match=words):
+        optics.lens_study(camera_of(RELAY), TASK, DOG, **options)
