@@ -59,6 +59,7 @@ SAVED_FORMS = {
     "exponents": EUROPEAN.replace("1250,5", "1,2505E+03"),
     "words for the stop": CLEAN.replace(",0\n", ",\n").replace(",1\n", ",TRUE\n"),
     "reversed columns": "\n".join(",".join(row.split(",")[::-1]) for row in CLEAN.splitlines()),
+    "units": f"{HEADER}\n(mm),mm,-,[mm],\n{BODY}".replace("97.125", "97.125 mm"),
     "a comment": CLEAN + "# checked, twice\n",
     "an image row": CLEAN + "inf,,,3,\n",
 }
@@ -87,6 +88,7 @@ def test_a_column_that_is_not_read_is_named(read):
         (CLEAN.replace("1.517", "BK7"), "line 3: index must be a number, but is 'BK7'"),
         (CLEAN.replace("1.517", "nan"), "line 3: index must be a number"),
         (CLEAN.replace("1.517", "0.9"), "line 3: index must lie"),
+        (CLEAN.replace(",6,", ",6 cm,"), "line 3: thickness_mm must be a number"),
         (CLEAN.replace(",6,", ",,"), "line 3: thickness_mm must be a number, but is empty"),
         (CLEAN.replace(".", ","), "line 2.*more cells.*decimal commas"),
         (CLEAN.replace("1250.5", '"1,250"'), "line 2.*decimals or thousands"),

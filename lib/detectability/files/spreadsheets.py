@@ -95,7 +95,8 @@ def read_table(
         raise InputError(f"{path}, line {first}: there are two columns for {twice[0]}")
     width = max(place for place, title in enumerate(header) if title) + 1
     places = {name: place for place, name in enumerate(names) if name}
-    records = {}
+    lengths = {name for name in places if name.endswith("_mm")}
+    records: dict[int, dict[str, str]] = {}
     for line, cells in body:
         if not any(cells) or cells[0].startswith("#") or cells == header:
             continue
@@ -105,7 +106,10 @@ def read_table(
                 + ("; decimal commas need semicolons between cells" if delimiter == "," else "")
             )
         found = {name: cells[place] for name, place in places.items() if place < len(cells)}
-        records[line] = dict.fromkeys((*required, *optional), "") | found
+        for name in found.keys() & lengths:  # "12 mm", or "(mm)" in a row of units.
+            found[name] = re.sub(r"[(\[]?mm[)\]]?$", "", found[name]).strip()
+        if records or any(cell.strip("-") for cell in found.values()):
+            records[line] = dict.fromkeys((*required, *optional), "") | found
     marks = _decimal_marks([_plain(c) for row in records.values() for c in row.values()], delimiter)
     return Table(
         [Row(f"{path}, line {line}", cells, marks) for line, cells in records.items()],
