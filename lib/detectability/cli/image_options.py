@@ -9,7 +9,7 @@ import typer
 
 Level = Annotated[float, typer.Option(help="The confidence with which all intervals hold.")]
 
-_HELP = {
+HELP = {
     "at": "A lesion's centre, counted from 0: 94.5,160.5 or 61,103mm. Repeat it for several. "
     "Default: the image's centre.",
     "size": "The region's side: 32 or 20mm. Once, or once for each --at. Default: the whole image.",
@@ -28,7 +28,7 @@ _HELP = {
 
 def _option(name: str, metavar: str | None = None) -> Any:
     flag, panel = "--" + name.replace("_", "-"), "Regions, channels and images"
-    return typer.Option(flag, help=_HELP[name], metavar=metavar, rich_help_panel=panel)
+    return typer.Option(flag, help=HELP[name], metavar=metavar, rich_help_panel=panel)
 
 
 def _shared(

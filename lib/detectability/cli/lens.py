@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .options import numbers, option
 from .output import Json, Plot, print_json, print_table, progress_bar, save_plot
 
 app = typer.Typer()
@@ -26,55 +27,51 @@ class Background(StrEnum):
     uniform = "uniform"
 
 
-def _option(panel: str, text: str, metavar: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel)
-
-
 @app.command(no_args_is_help=True)
 def lens(
     file: Annotated[Path, typer.Argument(help="A prescription (.csv) or a Zemax file (.zmx).")],
     against: Annotated[
         Sweep | None,
-        _option(_SWEEP, "field (the default), aperture, magnification or defocus.", "WHAT"),
+        option(_SWEEP, "field (the default), aperture, magnification or defocus.", "WHAT"),
     ] = None,
     values: Annotated[
         str | None,
-        _option(_SWEEP, "Its values; by default, a range that suits the lens.", "A,B,..."),
+        option(_SWEEP, "Its values; by default, a range that suits the lens.", "A,B,..."),
     ] = None,
     heights: Annotated[
         str | None,
-        _option(_SWEEP, "The signal's distances from the axis, on the screen.", "MM,..."),
+        option(_SWEEP, "The signal's distances from the axis, on the screen.", "MM,..."),
     ] = None,
     glass: Annotated[
-        list[str] | None, _option(_LENS, "A Zemax glass's index. Repeat for each.", "NAME=INDEX")
+        list[str] | None, option(_LENS, "A Zemax glass's index. Repeat for each.", "NAME=INDEX")
     ] = None,
     catalogue: Annotated[
-        list[Path] | None, _option(_LENS, "A Zemax glass catalogue. May be repeated.", "FILE.agf")
+        list[Path] | None, option(_LENS, "A Zemax glass catalogue. May be repeated.", "FILE.agf")
     ] = None,
-    full_field: Annotated[float | None, _option(_LENS, "The screen's radius.", "MM")] = None,
+    full_field: Annotated[float | None, option(_LENS, "The screen's radius.", "MM")] = None,
     magnification: Annotated[
         float | None,
-        _option(_LENS, "Move the screen to give this, such as -0.1, and refocus.", "M"),
+        option(_LENS, "Move the screen to give this, such as -0.1, and refocus.", "M"),
     ] = None,
     na: Annotated[
-        float | None, _option(_LENS, "Set the stop: the NA on the screen's side.", "NA", "--na")
+        float | None, option(_LENS, "Set the stop: the NA on the screen's side.", "NA", "--na")
     ] = None,
     refocus: Annotated[
-        bool, _option(_LENS, "Go to best focus, at each aperture too.", "", "--refocus")
+        bool, option(_LENS, "Go to best focus, at each aperture too.", "", "--refocus")
     ] = False,
-    defocus: Annotated[float, _option(_LENS, "Then move the sensor away by this.", "MM")] = 0.0,
-    absorption: Annotated[float, _option(_CAMERA, "The screen's absorption.", "PER_MM")] = 13.0,
-    thickness: Annotated[float, _option(_CAMERA, "The screen's thickness.", "MM")] = 0.084,
-    gain: Annotated[float, _option(_CAMERA, "Light photons for an absorbed x-ray.", "N")] = 1000.0,
-    swank: Annotated[float, _option(_CAMERA, "The Swank factor, at most 1.", "X")] = 0.8,
-    pixel: Annotated[float, _option(_CAMERA, "The width of the sensor's pixels.", "MM")] = 0.05,
-    read_noise: Annotated[float, _option(_CAMERA, "Read noise, in rms electrons.", "N")] = 0.0,
-    efficiency: Annotated[float, _option(_CAMERA, "The sensor's quantum efficiency.", "X")] = 1.0,
-    fluence: Annotated[float, _option(_TASK, "The dose: incident x-rays per mm².", "N")] = 5.98e5,
-    sigma: Annotated[float, _option(_TASK, "The Gaussian signal's sigma.", "MM")] = 1.0,
-    contrast: Annotated[float, _option(_TASK, "Its peak over the mean fluence.", "X")] = 0.1,
+    defocus: Annotated[float, option(_LENS, "Then move the sensor away by this.", "MM")] = 0.0,
+    absorption: Annotated[float, option(_CAMERA, "The screen's absorption.", "PER_MM")] = 13.0,
+    thickness: Annotated[float, option(_CAMERA, "The screen's thickness.", "MM")] = 0.084,
+    gain: Annotated[float, option(_CAMERA, "Light photons for an absorbed x-ray.", "N")] = 1000.0,
+    swank: Annotated[float, option(_CAMERA, "The Swank factor, at most 1.", "X")] = 0.8,
+    pixel: Annotated[float, option(_CAMERA, "The width of the sensor's pixels.", "MM")] = 0.05,
+    read_noise: Annotated[float, option(_CAMERA, "Read noise, in rms electrons.", "N")] = 0.0,
+    efficiency: Annotated[float, option(_CAMERA, "The sensor's quantum efficiency.", "X")] = 1.0,
+    fluence: Annotated[float, option(_TASK, "The dose: incident x-rays per mm².", "N")] = 5.98e5,
+    sigma: Annotated[float, option(_TASK, "The Gaussian signal's sigma.", "MM")] = 1.0,
+    contrast: Annotated[float, option(_TASK, "Its peak over the mean fluence.", "X")] = 0.1,
     background: Annotated[
-        Background, _option(_TASK, "lumpy or uniform.", "KIND")
+        Background, option(_TASK, "lumpy or uniform.", "KIND")
     ] = Background.lumpy,
     save: Annotated[
         Path | None, typer.Option(help="Write the lens as a prescription.", metavar="FILE.csv")
@@ -94,7 +91,7 @@ def lens(
     screen = optics.Screen(absorption, thickness, gain, swank)
     sensor = optics.Sensor(pixel, read_noise, efficiency=efficiency)
     task = optics.lesion_task(sigma, contrast, textured=background == Background.lumpy)
-    settings, places = _numbers("--values", values), _numbers("--heights", heights)
+    settings, places = numbers("--values", values), numbers("--heights", heights)
     read = files.read_lens(file, _glasses(glass or []), catalogue or [])
     if save and save.exists() and any(map(save.samefile, [file, *(catalogue or [])])):
         raise InputError(f"--save {save} would replace a file that is being read; give a new name")
@@ -139,15 +136,6 @@ def lens(
         print_table(header, rows)
         print()
     print(*notes, sep="\n", end="\n" * bool(notes))
-
-
-def _numbers(option: str, text: str | None) -> list[float] | None:
-    from ..errors import InputError
-
-    try:
-        return None if text is None else [float(word) for word in text.split(",")]
-    except ValueError as error:
-        raise InputError(f"{option} must be numbers with commas between, not {text!r}") from error
 
 
 def _glasses(pairs: list[str]) -> dict[str, float]:
