@@ -2,6 +2,7 @@
 
 from .camera import Camera, Screen, Sensor
 from .cascade import CascadeSnr, cascade_snr
+from .design import design_for_spots, design_for_task, field_snr
 from .efficiency import dqe, quantum_accounting
 from .lens import FIELDS, IdealLens, Lens
 from .photons import draw_gains, simulate_images
@@ -9,6 +10,7 @@ from .pupil import Spot
 from .relays import relay
 from .study import LensStudy, adjusted, lens_study, lesion_task
 from .surfaces import Surface
+from .variables import Limits
 
 __all__ = [
     "FIELDS",
@@ -17,12 +19,16 @@ __all__ = [
     "Screen",
     "Sensor",
     "cascade_snr",
+    "design_for_spots",
+    "design_for_task",
     "dqe",
+    "field_snr",
     "draw_gains",
     "quantum_accounting",
     "simulate_images",
     "IdealLens",
     "Lens",
+    "Limits",
     "Spot",
     "Surface",
     "LensStudy",
