@@ -88,6 +88,13 @@ def test_photons_traced_from_where_they_start_feel_the_distortion(height):
     assert errors(edges, electrons / area) < 4
 
 
+def test_a_dark_signal_takes_its_photons_away():
+    camera, task = Camera(Screen(), LENSES["ideal"][0], SENSOR), Task(objects.Disk(1.4, -1.0))
+    formula = cascade_snr(camera, task, np.eye(30).reshape(30, 6, 5), 200, offset=(1, -0.3))
+    images = simulate_images(camera, task, 200, 200, offset=(1, -0.3), rng=5)
+    assert errors(images.reshape(200, 30), formula.electrons + formula.delta).max() < 4
+
+
 def test_an_array_signal_and_a_lopsided_spot_land_the_same_way_up_by_both_routes():
     camera = Camera(Screen(), optics.relay(soft=True).defocused(0.2), Sensor(shape=(9, 7)))
     task = Task(np.outer(np.eye(9)[3], np.eye(7)[4]) * 300)

@@ -32,11 +32,11 @@ class Local:
 
     def terms(self, profiles: Array, patch: Patch) -> tuple[Array, Array, Array]:
         """The signal's part of the channels' mean, of their light term and of their x-ray term."""
-        rows, cells, cols, _ = patch.values.shape
+        cells, _, rows, cols = patch.sharpened.shape
         width, cells = self._mean.shape[-1], min(cells, len(self._mean))
         size = rows + width - 1, cols + width - 1
         shape = [fft.next_fast_len(side, real=True) for side in size]
-        signal = _merged(patch.sharpened().transpose(1, 3, 0, 2), cells)
+        signal = _merged(patch.sharpened, cells)
         product = fft.rfft2(signal, shape) * fft.rfft2(_merged(self._mean, cells), shape)
         image = fft.irfft2(product.mean(axis=(0, 1)), shape)[: size[0], : size[1]].ravel()
 

@@ -1,8 +1,10 @@
 """Images made photon by photon. Nothing here uses the cascade formula, which they check."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,12 +51,13 @@ def simulate_images(
     shape = checked_camera(camera).grid.stack_shape(count)
     at, height = camera.sensor.position(offset), number("height", height)
     patch = signal_patch(task, camera.grid, at)
+    patch = patch if present else replace(patch, image=0 * patch.image)
     optics = _Optics.of(camera, height, at, shift_invariant)
     per_pixel = positive("fluence", fluence) * camera.grid.pixel**2
-    exposure = _Exposure(camera, task, patch if present else None, per_pixel, optics)
+    exposure = _Exposure(camera, task, patch, per_pixel, optics)
     cells = math.prod(side + 2 * optics.margin for side in camera.sensor.shape)
-    brightest = 1 + present * max(patch.values.max(), 0)
-    each = cells * per_pixel * brightest * exposure.work_per_xray
+    each = (cells + np.maximum(patch.image, 0).sum() / patch.cells**2) * per_pixel
+    each *= exposure.work_per_xray
     if each * shape[0] > MAX_PHOTONS:
         raise InputError(
             f"{shape[0]:,} image(s) at this fluence need {each * shape[0]:.2g} photons, and the "
@@ -143,7 +146,7 @@ class _Exposure:
 
     camera: Camera
     task: Task
-    signal: Patch | None
+    signal: Patch
     per_pixel: float
     optics: _Optics
 
@@ -158,30 +161,48 @@ class _Exposure:
         return self.camera.screen.absorbed * (1 + self.camera.screen.gain * self.chance)
 
     def images(self, count: int, rng: np.random.Generator) -> Array:
-        screen, sensor, margin = self.camera.screen, self.camera.sensor, self.optics.margin
-        sides = np.add(sensor.shape, 2 * margin)
-        backgrounds = self._backgrounds(sides, count, rng)
-        # Draw Poisson x-rays at the highest rate, then thin them to the rate at each place.
-        top = backgrounds.max() + (max(self.signal.values.max(), 0) if self.signal else 0)
-        left = rng.poisson(self.per_pixel * screen.absorbed * top * sides.prod() * count)
-        step = max(1, int(_AT_ONCE * screen.absorbed / self.work_per_xray))
+        sensor = self.camera.sensor
         counts = np.zeros((count, *sensor.shape))
-        for start in range(0, left, step):
-            image = rng.integers(count, size=min(step, left - start))
+        for image, places in chain(self._xrays(count, rng), self._extra_xrays(count, rng)):
+            parents, landed = self._light(places, rng)
+            seen = np.all((landed >= -0.5) & (landed < np.subtract(sensor.shape, 0.5)), axis=1)
+            np.add.at(counts, (image[parents[seen]], *(landed[seen] + 0.5).astype(int).T), 1)
+        return counts + rng.normal(0, sensor.read_noise, counts.shape)
+
+    def _absorbed(self, area: float, count: int, rng: np.random.Generator) -> Iterator[Array]:
+        """The image of each x-ray that `area` pixels absorb at the mean fluence, some at a time."""
+        absorbed = self.camera.screen.absorbed
+        total = rng.poisson(self.per_pixel * absorbed * area * count)
+        step = max(1, int(_AT_ONCE * absorbed / self.work_per_xray))
+        for start in range(0, total, step):
+            yield rng.integers(count, size=min(step, total - start))
+
+    def _xrays(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+        """Those of the background, less what a dark signal takes: their images and places."""
+        sides = np.add(self.camera.sensor.shape, 2 * self.optics.margin)
+        backgrounds = self._backgrounds(sides, count, rng)
+        # Draw them at the highest rate, then thin them to the rate at each place.
+        top = max(backgrounds.max(), 1.0)
+        for image in self._absorbed(top * sides.prod(), count, rng):
             places = rng.random((len(image), 2)) * sides
             row, col = (places * _BACKGROUND_CELLS).astype(int).T
-            places -= margin + 0.5
-            rate = backgrounds[image, row, col] + self._signal_at(places)
+            places -= self.optics.margin + 0.5
+            rate = backgrounds[image, row, col] - self._darkness_at(places)
             if rate.min() < -1e-9:
                 raise InputError(
                     f"the task's fluence falls to {rate.min():.2g} times its mean, and photons "
                     "cannot be drawn at a negative rate; raise the background's mean"
                 )
             kept = top * rng.random(len(image)) < rate
-            parents, landed = self._light(places[kept], rng)
-            seen = np.all((landed >= -0.5) & (landed < np.subtract(sensor.shape, 0.5)), axis=1)
-            np.add.at(counts, (image[kept][parents[seen]], *(landed[seen] + 0.5).astype(int).T), 1)
-        return counts + rng.normal(0, sensor.read_noise, counts.shape)
+            yield image[kept], places[kept]
+
+    def _extra_xrays(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+        """Those that a bright signal adds."""
+        bright, cells = np.maximum(self.signal.image, 0), self.signal.cells
+        for image in self._absorbed(bright.sum() / cells**2, count, rng):
+            chosen = rng.choice(bright.size, len(image), p=bright.ravel() / bright.sum())
+            places = np.transpose(np.divmod(chosen, bright.shape[1])) + rng.random((len(image), 2))
+            yield image, places / cells + self.signal.corner - 0.5
 
     def _light(self, xrays: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """For each light photon of the absorbed `xrays`: its x-ray's index, and where it lands."""
@@ -199,10 +220,7 @@ class _Exposure:
             return np.broadcast_to(1.0, (count, *grid.shape))
         return self.task.background.sample(grid, count, rng) / mean_level(self.task)
 
-    def _signal_at(self, places: Array) -> Array:
-        if self.signal is None:
-            return np.zeros(len(places))
-        rows, cells, cols, _ = self.signal.values.shape
-        image = np.pad(self.signal.values.reshape(rows * cells, cols * cells), 1)
-        index = np.floor((places - self.signal.corner + 0.5) * cells).astype(int) + 1
-        return image[tuple(np.clip(index, 0, np.subtract(image.shape, 1)).T)]
+    def _darkness_at(self, places: Array) -> Array:
+        darkness = np.pad(np.maximum(-self.signal.image, 0), 1)
+        index = np.floor((places - self.signal.corner + 0.5) * self.signal.cells).astype(int) + 1
+        return darkness[tuple(np.clip(index, 0, np.subtract(darkness.shape, 1)).T)]

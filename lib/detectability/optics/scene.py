@@ -1,6 +1,7 @@
 """A task as a pattern of x-rays on the screen, in units of the background's mean."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
@@ -16,21 +17,23 @@ _MARGIN, _FAINT, _SAMPLES = 16, 1e-6, 96
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """The signal, constant on the cells `values` [row, down, col, across] of some pixels.
+    """The signal as an `image` that is constant on small cells, `cells` to a pixel's width.
 
-    The first of those pixels is the sensor's `corner` (row, col), which may lie off its edge.
-    Drawing it as steps has added the variance `excess`, in cells², to its width on each axis.
+    Its first pixel is the sensor's `corner` (row, col), which may lie off the edge. Drawing it as
+    steps has added the variance `excess`, in cells², to its width on each axis.
     """
 
-    values: Array
+    image: Array
+    cells: int
     corner: tuple[int, int]
     excess: float
 
+    @cached_property
     def sharpened(self) -> Array:
-        """The `values` with that excess taken out again, by one step of diffusion backwards."""
-        rows, cells, cols, _ = self.values.shape
-        image = self.values.reshape(rows * cells, cols * cells)
-        return (image - self.excess / 2 * ndimage.laplace(image)).reshape(self.values.shape)
+        """[down, across, row, col], with the excess taken out by a step of diffusion backwards."""
+        image = self.image - self.excess / 2 * ndimage.laplace(self.image)
+        blocks = image.reshape(len(image) // self.cells, self.cells, -1, self.cells)
+        return np.ascontiguousarray(blocks.transpose(1, 3, 0, 2))
 
 
 def mean_level(task: Task) -> float:
@@ -55,7 +58,7 @@ def signal_patch(task: Task, grid: Grid, at: tuple[float, float]) -> Patch:
     if isinstance(task.signal, Impulse) or not hasattr(task.signal, "image"):
         image = task.signal_image(grid, at)
         first, last = _extent(image)
-        values, excess = image[first[0] : last[0], None, first[1] : last[1], None], 0.0
+        image, cells, excess = image[first[0] : last[0], first[1] : last[1]], 1, 0.0
     else:
         # Centred on a pixel, even a tiny signal shows where it ends.
         wide = Grid((grid.shape[0] + 2 * _MARGIN, grid.shape[1] + 2 * _MARGIN), grid.pixel)
@@ -68,14 +71,14 @@ def signal_patch(task: Task, grid: Grid, at: tuple[float, float]) -> Patch:
         steps = cells * samples
         fine = Grid(tuple(size * steps), grid.pixel / steps)
         image = task.signal_image(fine, tuple((at - first + 0.5) * steps - 0.5))
-        values = image.reshape(size[0], cells, samples, size[1], cells, samples).mean((2, 5))
+        image = image.reshape(size[0] * cells, samples, -1, samples).mean(axis=(1, 3))
         excess = (2 - 1 / samples**2) / 12
-    if values.min() < -level * (1 + 1e-12):
+    if image.min() < -level * (1 + 1e-12):
         raise InputError(
-            f"signal falls to {values.min():g} on a mean level of {level:g}, "
+            f"signal falls to {image.min():g} on a mean level of {level:g}, "
             "which would make the fluence negative"
         )
-    return Patch(values / level, (int(first[0]), int(first[1])), excess)
+    return Patch(image / level, cells, (int(first[0]), int(first[1])), excess)
 
 
 def _extent(image: Array) -> tuple[Array, Array]:
