@@ -132,7 +132,7 @@ def estimate(
         gains = basis.sum(axis=1)
         levelled = float(np.linalg.norm(white.delta - offset * gains @ white.transform))
         centred = whiten(outputs - np.outer(means, gains), n_present, size).plug_in
-        trap.refuse_offset(offset, design, white.plug_in, levelled, centred)
+        trap.refuse_offset(offset, design, white.plug_in, centred, levelled)
 
     found = design.interval(white.plug_in, level)
     auc, auc_low, auc_high = auc_from_snr([found.snr, found.low, found.high]).tolist()

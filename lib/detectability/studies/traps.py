@@ -1,6 +1,7 @@
 """What breaks the interval's assumptions in practice. Each test stops the run, or is silent.
 
-Each is set to stop about one sound study in 10,000, or fewer.
+Each is set to stop about one sound study in 10,000, or fewer. The exception is a signal nearly as
+wide as its region, which noise can make look like drift.
 """
 
 import math
@@ -136,15 +137,21 @@ def level_offset(zones: Array, n_present: int, grid: Grid) -> float:
     return 0.0
 
 
-def refuse_offset(offset: float, design: Design, plug_in: float, *without: float) -> None:
-    """Stop if each way of removing the offset moves the SNR by over half a standard error."""
-    found, *others = (design.limit(value, 0.5) for value in (plug_in, *without))
+def refuse_offset(
+    offset: float, design: Design, plug_in: float, centred: float, levelled: float
+) -> None:
+    """Stop if removing the offset moves the SNR by over half a standard error, either way.
+
+    `centred` is the plug-in value without the regions' means, `levelled` without the `offset`.
+    """
+    found, *others = (design.limit(value, 0.5) for value in (plug_in, centred, levelled))
     if min(abs(found - other) for other in others) > design.standard_error(found) / 2:
         raise InputError(
             f"the classes differ in level all over the region, as drift makes them: its rim shows "
             f"an offset of {offset:+.3g}, and the SNR is {found:.2f} with it and {others[0]:.2f} "
-            "without. Remove each region's mean: remove_mean=True in Python, --remove-mean on the "
-            "command line. If the signal itself fills the region, cut a larger one (--size)"
+            "once each region's mean is removed. Remove it: remove_mean=True in Python, "
+            "--remove-mean on the command line. If the signal itself fills the region, cut a "
+            "larger one (--size)"
         )
 
 
