@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 import tracemalloc
 
 import numpy as np
@@ -263,3 +264,10 @@ def test_the_figure_marks_each_region_where_it_is(pair):
     boxes = [patch.get_bbox().bounds for patch in figure.axes[0].patches]
     plt.close(figure)
     assert boxes == [(19.5, 11.5, 16, 16), (-0.5, -0.5, 16, 16)]
+
+
+def test_a_terminal_without_greek_letters_gets_the_result(command, pair):
+    sys.stdout.reconfigure(encoding="ascii")
+    status, output, _ = command("measure", *pair, *PLACE, "--channels", "sparse-dog")
+    assert status == 0
+    assert "DOG, ? = 0.015" in output

@@ -135,6 +135,14 @@ def test_grey_saved_as_colour_is_read_and_colour_is_refused(tmp_path):
         read_images(tmp_path / "colour.png")
 
 
+@pytest.mark.parametrize("form", ["list", "pattern"])
+@pytest.mark.parametrize("end", ["", "\r\n\r\n"])
+def test_a_header_may_end_as_an_editor_leaves_it(tmp_path, form, end):
+    header = FORMS[form](tmp_path / "Körper 100%", STACK) / "stack.mhd"
+    header.write_bytes((header.read_text().strip().replace("\n", "\r\n") + end).encode())
+    np.testing.assert_array_equal(read_images(header).pixels, STACK)
+
+
 def test_a_list_with_a_file_missing_or_unlisted_is_refused(tmp_path):
     header = metaimage_list(tmp_path, STACK) / "stack.mhd"
     (tmp_path / "slice_012.raw").unlink()

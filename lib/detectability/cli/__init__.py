@@ -18,6 +18,8 @@ for module in (studies, plan, dose, pwls, lens, book):
 
 def main() -> None:
     """Run the command. Bad input gets one line and exit status 2."""
+    # An old terminal or a pipe on Windows may have no σ or ∝, and a file's name may be any bytes.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app()
     except ValueError as error:

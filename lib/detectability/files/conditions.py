@@ -213,7 +213,7 @@ def _described(stack: Stack) -> str:
         words += f"; not read: {', '.join(stack.ignored[:_LISTED])}" + f" and {more} more" * (
             more > 0
         )
-    return words.encode(errors="replace").decode()  # A file's name need not be valid text.
+    return words
 
 
 def _pixel_size(opened: _Opened, setup: Setup) -> str:

@@ -76,7 +76,7 @@ def read_dose_table(path: str | Path) -> list[DoseRow]:
                 "each row needs images of its own"
             )
         used |= {present, absent}
-        method = " ".join(row.cells["method"].split())
+        method = "".join(filter(str.isprintable, " ".join(row.cells["method"].split())))
         rows.append(DoseRow(methods.setdefault(method.casefold(), method), dose, present, absent))
     return rows
 

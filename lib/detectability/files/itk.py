@@ -27,7 +27,7 @@ def read_header(path: Path, image_io: str) -> Any:
 
 def describe(path: Path, reader: Any, in_blocks: bool = False) -> ImageFile:
     """The file whose header `reader` holds. It is read whole, unless its format allows blocks."""
-    size, image_io = reader.GetSize(), reader.GetImageIO()
+    size, image_io, location = reader.GetSize(), reader.GetImageIO(), reader.GetFileName()
     shape = stack_shape(path, size[::-1])
     if not in_blocks:
         within_limit(path, shape)
@@ -37,7 +37,7 @@ def describe(path: Path, reader: Any, in_blocks: bool = False) -> ImageFile:
         sitk = needed_for(path, "SimpleITK")
         pixels = sitk.ImageFileReader()
         pixels.SetImageIO(image_io)
-        pixels.SetFileName(str(path))
+        pixels.SetFileName(location)
         for run in blocks(shape) if in_blocks else [range(shape[0])]:
             if in_blocks:
                 pixels.SetExtractIndex([0, 0, run.start])

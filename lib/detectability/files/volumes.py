@@ -4,6 +4,7 @@ import gzip
 import itertools
 import re
 import struct
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from .arrays import damaged, naming_damage
 from .image_file import ImageFile
 from .itk import describe, read_header
 
+_LIST = re.compile(r"LIST(\s+\dD?)?")
 _NIFTI_TYPES = {
     **{2: "u1", 512: "u2", 768: "u4", 1280: "u8", 16: "f4"},
     **{256: "i1", 4: "i2", 8: "i4", 1024: "i8", 64: "f8"},
@@ -34,6 +36,7 @@ def open_metaimage(path: Path) -> ImageFile:
                 value = fields[key] = path.name if value.upper() == "LOCAL" else value
                 names = _data_files(value, lines, reader.GetSize()[-1])
                 break
+    listed = _LIST.fullmatch(fields["ElementDataFile"])
     packed = fields.get("CompressedData", "")[:1] in ("T", "t", "1")
     file = describe(path, reader, in_blocks=not packed)
     if names != [fields["ElementDataFile"]] and len(names) < reader.GetSize()[-1]:
@@ -46,11 +49,28 @@ def open_metaimage(path: Path) -> ImageFile:
         wanted = width * np.prod(file.shape, dtype=float) // len(names)
         if not packed and data.stat().st_size < wanted:
             raise damaged(data, f"{data.stat().st_size:,} bytes, not {wanted:,.0f}")
+    if listed:
+        return replace(file, frames=lambda: _listed_frames(path, fields, names, not packed))
     return file
 
 
+def _listed_frames(
+    path: Path, fields: dict[str, str], names: list[str], in_blocks: bool
+) -> Iterator[Any]:
+    """Read through a tidy copy of the header.
+
+    If no line break follows the last name, SimpleITK leaves that image as whatever memory held.
+    """
+    lines = [f"{key} = {value}" for key, value in fields.items() if key]
+    lines += [str((path.parent / name).absolute()) for name in names]
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, path.name)
+        copy.write_text("\n".join(lines) + "\n", "utf-8")
+        yield from describe(path, read_header(copy, "MetaImageIO"), in_blocks).frames()
+
+
 def _data_files(entry: str, lines: Iterator[str], count: int) -> list[str]:
-    if re.fullmatch(r"LIST(\s+\dD?)?", entry):
+    if _LIST.fullmatch(entry):
         return [line.strip() for line in lines if line.strip()]
     if not re.search(r"%\d*[di]", entry):
         return [entry]

@@ -3,6 +3,9 @@ from .lenses import draw_lens_study as draw_lens_study
 from .lenses import draw_spot as draw_spot
 from .lenses import draw_spots as draw_spots
 from .lenses import lens_report as lens_report
+from .scanners import draw_sensitivity as draw_sensitivity
+from .scanners import draw_tuning as draw_tuning
+from .scanners import tuning_figure as tuning_figure
 from .studies import comparison_figure as comparison_figure
 from .studies import dose_figure as dose_figure
 from .studies import measurement_figure as measurement_figure
