@@ -9,13 +9,17 @@ from .penalty import roughness, roughness_response
 from .pwls import reconstruct, resolution
 from .radon import Radon
 from .scan import Scan
+from .search import scanning_responses
 from .simulation import simulate_scans, simulated_snr
 from .spect import SpectScan, Views, spect_scan
+from .tuning import Settings, Tuning, spot_task, tune_beta
 
 __all__ = [
     "Radon",
     "Scan",
+    "Settings",
     "SpectScan",
+    "Tuning",
     "Views",
     "exact_snr",
     "fbp",
@@ -28,8 +32,11 @@ __all__ = [
     "resolution",
     "roughness",
     "roughness_response",
+    "scanning_responses",
     "simulate_scans",
     "simulated_snr",
     "snr_map",
     "spect_scan",
+    "spot_task",
+    "tune_beta",
 ]
