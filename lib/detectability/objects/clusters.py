@@ -102,8 +102,8 @@ def _scatter(
 ) -> tuple[Array, Any, Any]:
     """Positions [axis, point], orientations and weights: near blobs, then far clusters."""
     centres = world * (rng.random((2, rng.poisson(expected))) - 0.5)
-    turns = rng.integers(ORIENTATIONS, size=centres.shape[1])
-    members = rng.poisson(model.blobs_per_cluster, len(turns))
+    turns = rng.integers(ORIENTATIONS, size=(centres.shape[1],))
+    members = rng.poisson(model.blobs_per_cluster, centres.shape[1])
     close = np.all(np.abs(centres) < near, axis=0)
     repeats = np.where(close, members, 1)
     points = np.repeat(centres, repeats, axis=1)

@@ -88,24 +88,23 @@ def design_for_task(
     """
     fluence = positive("fluence", fluence)
     steps, exact_steps = whole("steps", steps, 0), whole("exact_steps", exact_steps)
-    first = field_snr(camera, task, channels, fluence, heights)
-    if first == 0:
+    if field_snr(camera, task, channels, fluence, heights) == 0:
         raise InputError("the task's SNR is zero, so there is nothing to design for")
     design = _Design(camera.lens, heights, limits)
     table, spots = _ideal_table(camera, task, channels, fluence, design)
     # The rays tell the optimiser how the SNR curves: as if each mm² of rms² cost `price`.
-    at_start = table.ev(np.log(design.start.collected.mean()), spots)
-    price = np.max(np.abs(np.diff(at_start)) / np.diff(spots**2))
-    ceiling = 2 * at_start.max() + price * spots[-1] ** 2
+    brightest = table.ev(0.0, spots)  # Beyond its range the table keeps its last row.
+    price = np.max(np.abs(np.diff(brightest)) / np.diff(spots**2))
+    ceiling = 2 * brightest.max() + price * spots[-1] ** 2
 
     def merit(bundles: Bundles, snr: float | None = None) -> Values:
-        """Residuals whose squares sum to ceiling − SNR, in per cent of the first SNR."""
+        """Residuals whose squares sum to ceiling − SNR, in per cent of the greatest SNR."""
         squares = np.sum(bundles.errors**2, axis=1)
         if snr is None:
             snr = table.ev(np.log(bundles.collected), np.sqrt(squares)).mean()
         rest = max(ceiling - snr - price * squares.mean(), 0)
         residuals = np.append(bundles.errors * np.sqrt(price / len(squares)), np.sqrt(rest))
-        return residuals * np.sqrt(100 / first), _NONE
+        return residuals * np.sqrt(100 / brightest.max()), _NONE
 
     def exact(lens: Lens, bundles: Bundles) -> Values:
         snr = field_snr(replace(camera, lens=lens), task, channels, fluence, design.heights)
