@@ -32,7 +32,8 @@ def reconstruct(
     """The image [row, col] that minimises ½(g − Af)ᵀK⁻¹(g − Af) + ½β fᵀRf.
 
     That is (F + βR)⁻¹AᵀK⁻¹g. K is K_ε, or K_ε + A K_b Aᵀ for a `background` with the `weighting`
-    "total". A stack of `data` [scan, ray] gives a stack, and several β add a first axis.
+    "total". A stack of `data` [scan, ray] gives a stack, and several β add a first axis. A
+    projector that works in single precision limits `rtol` to a few parts in a million.
 
     >>> from detectability import Grid
     >>> reconstruct(Scan(np.eye(2), variance=1.0, grid=Grid((1, 2))), [0.0, 3.0], beta=1.0)
@@ -78,9 +79,12 @@ def minimisers(
         solutions = solve_pencil(equations.fisher_matrix, equations.roughness, betas, sources)
         return scan.embedded(solutions)
     solutions = np.zeros((len(betas), *sources.shape))
+    rtol = max(rtol, 20 * scan.rounding)  # Below this, the residuals are the projector's own noise.
     for k in np.flatnonzero(sources.any(axis=1) & bool(len(betas))):
-        part = progress and (lambda done, k=k: progress((k + done) / len(sources)))
-        solutions[:, k] = _iterated(equations, sources[k], betas, rtol, part)
+        alone = progress if len(sources) == 1 else None
+        solutions[:, k] = _iterated(equations, sources[k], betas, rtol, alone)
+        if progress:
+            progress((k + 1) / len(sources))
     return scan.embedded(solutions)
 
 

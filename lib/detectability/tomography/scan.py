@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.linalg import blas
-from scipy.sparse.linalg import LinearOperator
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from ..errors import Array, InputError, finite, positives
 from ..grid import Grid, Position
@@ -80,6 +80,13 @@ class Scan:
             upper = blas.dsyrk(1.0, rows.T, beta=1.0, c=upper, overwrite_c=True)
         return upper + np.triu(upper, 1).T
 
+    @cached_property
+    def rounding(self) -> float:
+        """The relative error of `fisher`: about 1e-7 for a projector in single precision."""
+        image = np.random.default_rng(0).standard_normal(self.grid.shape)
+        once, thrice = self.fisher([image, 3 * image])
+        return float(np.linalg.norm(thrice / 3 - once) / (np.linalg.norm(once) or 1.0))
+
     def fisher_columns(self, pixels: ArrayLike) -> Array:
         """The columns F_ε eⱼ, as images, for the flat indices j in `pixels`."""
         impulses = np.equal.outer(pixels, np.arange(self.grid.size))
@@ -137,7 +144,9 @@ def _product(operator: Any, columns: Array) -> Array:
 
 
 def _checked_matrix(matrix: Any, grid: Grid) -> Any:
-    if not sparse.issparse(matrix) and not isinstance(matrix, LinearOperator):
+    if hasattr(matrix, "matvec"):  # PyLops's operators are not SciPy's class.
+        matrix = aslinearoperator(matrix)
+    elif not sparse.issparse(matrix):
         matrix = finite("matrix", matrix)
     if len(matrix.shape) != 2 or matrix.shape[1] != grid.size or not matrix.shape[0]:
         raise InputError(
@@ -150,7 +159,18 @@ def _checked_matrix(matrix: Any, grid: Grid) -> Any:
         return matrix.astype(float, copy=False)
     if isinstance(matrix, LinearOperator):
         _check_adjoint(matrix)
+        return _on_flat_vectors(matrix)
     return matrix
+
+
+def _on_flat_vectors(operator: LinearOperator) -> LinearOperator:
+    """Call it only as it was checked. SciPy passes [n, 1], on which ASTRA's projectors fail."""
+    return LinearOperator(
+        operator.shape,
+        matvec=lambda image: np.array(operator.matvec(image.flatten()), dtype=float),
+        rmatvec=lambda data: np.array(operator.rmatvec(data.flatten()), dtype=float),
+        dtype=float,
+    )
 
 
 def _check_adjoint(operator: LinearOperator) -> None:
