@@ -86,7 +86,7 @@ def _npy_shape(stream: IO[bytes], path: Path) -> tuple[int, ...]:
     if dtype.hasobject:
         raise InputError(
             f"{path} holds pickled Python objects, which are never loaded, since they can run "
-            "code; save plain arrays of numbers"
+            "code; save plain arrays of numbers, and a sparse matrix with scipy.sparse.save_npz"
         )
     return shape
 
