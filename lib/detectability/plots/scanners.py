@@ -1,0 +1,70 @@
+"""Drawings of a scanner: what its matrix sees, and its SNR against β."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..grid import Position
+from ..tomography import Scan, Tuning
+from .style import COLOURS, WIDTH, show_image
+
+_BETA = r"$\beta\,/\,F_{jj}$"
+
+
+def draw_sensitivity(row: Sequence[Axes], scan: Scan, at: Position = None) -> None:
+    """Draw Aᵀ1, Aᵀ(1/σ²) and F_ε eⱼ on three axes. A wrong pixel order tears them into stripes.
+
+    One image would not do: in a parallel-beam scan, Aᵀ1 is flat in any order.
+    """
+    plain, weighted = scan.back_project([np.ones_like(scan.variance), 1 / scan.variance])
+    point = scan.fisher_columns([scan.index(at)])[0]
+    images = {
+        "sensitivity": plain,
+        "weighted sensitivity": weighted,
+        "back-projected point": np.sqrt(np.abs(point)),
+    }
+    for axes, (title, image) in zip(row, images.items(), strict=True):
+        show_image(axes, image, title, vmin=min(image.min(), 0), vmax=1.1 * image.max())
+        axes.xaxis.set_major_locator(plt.MaxNLocator(4, integer=True))
+        axes.yaxis.set_major_locator(plt.MaxNLocator(4, integer=True))
+        axes.set_xlabel("column")
+    row[0].set_ylabel("row")
+    row[0].plot(*scan.grid.position(at)[::-1], "+", color=COLOURS[1], markersize=9, mew=1.6)
+
+
+def draw_tuning(snr: Axes, width: Axes, tuning: Tuning, **options: Any) -> None:
+    """Draw the SNR and the resolution against β, thickly where the SNR is within 2% of its top."""
+    curve, low, high = tuning.curve, tuning.low, tuning.high
+    inside = (curve.beta > low.beta) & (curve.beta < high.beta)
+    for axes, name in ((snr, "snr"), (width, "resolution")):
+        (line,) = axes.semilogx(curve.relative, getattr(curve, name), **options)
+        stretch = [
+            np.r_[getattr(low, key), getattr(curve, key)[inside], getattr(high, key)]
+            for key in ("relative", name)
+        ]
+        axes.plot(*stretch, color=line.get_color(), lw=7, alpha=0.3, solid_capstyle="butt")
+        axes.plot(tuning.top.relative, getattr(tuning.top, name), "o", color=line.get_color())
+    snr.axhline(tuning.ideal, color="0.3", linewidth=1, linestyle=":")
+    snr.set(xlabel=_BETA, ylabel="SNR", ylim=(0, 1.12 * tuning.ideal))
+    width.set(xlabel=_BETA, ylabel="FWHM (mm)")
+    width.update_datalim([(tuning.top.relative, 0)])
+    width.autoscale_view()
+
+
+def tuning_figure(tuning: Tuning) -> Figure:
+    """One page on a sweep: the sensitivity images, the SNR and the resolution."""
+    figure = plt.figure(figsize=(WIDTH, 6.0))
+    top, bottom = np.ravel(figure.subfigures(2, height_ratios=(2.5, 3.5)))
+    draw_sensitivity(top.subplots(1, 3), tuning.scan, tuning.at)
+    snr, width = bottom.subplots(1, 2)
+    draw_tuning(snr, width, tuning)
+    snr.legend(snr.lines[1:], ["within 2% of the top", "top", "ideal observer"], loc="best")
+    unit = tuning.curvature
+    for axes in (snr, width):
+        absolute = axes.secondary_xaxis("top", functions=(lambda x: x * unit, lambda x: x / unit))
+        absolute.set_xlabel(r"$\beta$")
+    return figure
