@@ -1,0 +1,100 @@
+"""The parts of a scan by name, from one file or several: FILE, FILE::NAME, NAME or a number."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..errors import InputError
+from . import arrays, matrix_market
+
+SUFFIXES = arrays.SUFFIXES + matrix_market.SUFFIXES
+_SAVED_SPARSE = {"format", "shape", "data"}
+_SPARSE_PARTS = {"indices", "indptr", "row", "col", "coords", "offsets", "_is_array"}
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """An array, dense or sparse, with a `label` for messages and the `path` that it came from."""
+
+    label: str
+    values: Any
+    path: Path | None = None
+
+
+@dataclass
+class Sources:
+    """Finds arrays, reading each file once. A bare name is looked for in the file `home`."""
+
+    home: Path
+    _read: dict[Path, dict[str, Any]] = field(default_factory=dict)
+
+    def contents(self, path: Path) -> dict[str, Any]:
+        """The arrays in a file, by name."""
+        if path not in self._read:
+            self._read[path] = _contents(path)
+        return self._read[path]
+
+    def listing(self, path: Path) -> str:
+        """What a file holds, in words."""
+        shapes = {name: array.shape for name, array in sorted(self.contents(path).items())}
+        named = [f"{name} ({in_words(shape)})" for name, shape in shapes.items()]
+        return ", ".join(named[:30] + ["…"] * (len(named) > 30)) or "no arrays of numbers"
+
+    def part(self, role: str, source: Any) -> Part:
+        """The array that `source` stands for. One that is already an array stands for itself."""
+        if not isinstance(source, str | Path):
+            return Part(role, source)
+        text = str(source)
+        if (
+            "::" in text
+            or text.lower().endswith(SUFFIXES)
+            or Path(text).suffix
+            and Path(text).exists()
+        ):
+            return self.named(role, *split(text))
+        try:
+            return Part(role, float(text))
+        except ValueError:
+            return self.named(role, self.home, text)
+
+    def named(self, role: str, path: Path, name: str | None) -> Part:
+        """The array called `name` in a file, or the file's only one."""
+        found = self.contents(path)
+        if name is None and len(found) == 1:
+            return Part(f"{role} ({path})", *found.values(), path)
+        if name not in found:
+            which = f"choose the {role}" if name is None else f"none is the {role} {name!r}; choose"
+            raise InputError(f"{path} holds {self.listing(path)}: {which} as {path}::NAME")
+        return Part(f"{role} ({path}::{name})", found[name], path)
+
+
+def split(source: str | Path) -> tuple[Path, str | None]:
+    """The file and the name, if any, of FILE::NAME."""
+    location, _, name = str(source).partition("::")
+    return Path(location).expanduser(), name or None
+
+
+def in_words(shape: tuple[int, ...]) -> str:
+    """A shape such as 1,020 × 480."""
+    return " × ".join(f"{side:,}" for side in shape) or "one number"
+
+
+def _contents(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    if not path.name.lower().endswith(SUFFIXES):
+        raise InputError(f"{path}: the name must end in {', '.join(SUFFIXES)}")
+    if path.name.lower().endswith(matrix_market.SUFFIXES):
+        return {"matrix": matrix_market.read_matrix_market(path)}
+    found = arrays.read_arrays(path)
+    if path.suffix.lower() != ".npz" or _SAVED_SPARSE - found.keys():
+        return found
+    with arrays.naming_damage(path):
+        matrix = sparse.load_npz(path)
+        if matrix.format in ("csr", "csc", "bsr"):
+            matrix.check_format()  # Indices out of range would crash the first product.
+    others = found.keys() - _SAVED_SPARSE - _SPARSE_PARTS
+    return {name: np.asarray(found[name]) for name in others} | {"matrix": matrix}
