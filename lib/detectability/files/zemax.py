@@ -186,7 +186,7 @@ def _indices(
     """The index behind each surface, and notes on where the named glasses' indices came from."""
     given = {str(name).upper(): number(f"the index of {name}", n) for name, n in glasses.items()}
     books = {path: read_catalogue(path) for path in catalogues}
-    indices, notes, unknown = [], {}, {}
+    indices, notes, unknown = [], {}, []
     for block in blocks:
         name, solve = block.word("GLAS"), block.number("GLAS", 1, 0.0)
         nd, vd, anomaly = (block.number("GLAS", place, 0.0) for place in (3, 4, 5))
@@ -204,8 +204,8 @@ def _indices(
         elif nd >= 1 and not (named and (nd == 1 or (nd, vd) == _PLACEHOLDER)):
             index = model_index(nd, vd, anomaly, wavelength, f"the glass of {block.name}")
             source = "from the nd and vd in the file" if named else ""
-        elif name:
-            unknown[shown] = None
+        elif name and shown not in unknown:
+            unknown.append(shown)
         indices.append(index)
         if source:
             notes[name] = f"{shown} has the index {index:.6f}, {source}."

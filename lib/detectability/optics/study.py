@@ -163,7 +163,7 @@ def _default_values(lens: Lens, against: str, pixel: float) -> Array:
     if against == "magnification":
         return lens.magnification * np.linspace(0.7, 1.3, 7)
     if against == "defocus":  # Each step widens the cone of rays by about a pixel all round.
-        return float(f"{pixel * abs(lens.magnification) / lens.na:.1g}") * np.arange(-4, 5)
+        return float(f"{pixel * abs(lens.magnification) / lens.na:.1g}") * np.linspace(-4, 4, 9)
     return np.zeros(1)
 
 

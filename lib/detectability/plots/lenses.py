@@ -113,11 +113,12 @@ def lens_report(study: LensStudy) -> Figure:
     lens: Any = study.camera.lens
     shown = np.unique(np.quantile(study.heights, (0, 0.5, 0.7, 1), method="nearest")).tolist()
     figure = plt.figure(figsize=(WIDTH, 8.5))
-    top, middle, bottom = np.ravel(figure.subfigures(3, height_ratios=(3.2, 2.3, 3)))
+    top, middle, bottom = figure.subfigures(3, 1, squeeze=False, height_ratios=(3.2, 2.3, 3))[:, 0]
     layout = top.subplots()
     draw_layout(layout, lens, sorted({shown[0], shown[-1]}))
     layout.legend(title="height", loc="center left", bbox_to_anchor=(1, 0.5))
-    draw_spots(np.ravel(middle.subplots(1, len(shown))), lens, shown, study.camera.sensor.pixel)
+    row = middle.subplots(1, len(shown), squeeze=False)[0]
+    draw_spots(row, lens, shown, study.camera.sensor.pixel)
     draw_lens_study(bottom.subplots(), study)
     return figure
 
