@@ -86,7 +86,7 @@ def _local(
     return spectra.moments(passed * blur, passed**2 * (noise + blur**2 * spectra.background))
 
 
-def _window(fraction: Array, window: str) -> Array:
+def _window(fraction: Array, window: str) -> Any:
     """The window at a `fraction` of the cutoff."""
     return (np.cos(np.pi * fraction / 2) ** 2 if window == "hann" else 1.0) * (fraction <= 1)
 

@@ -30,7 +30,7 @@ def ideal_snr(scan: Scan, task: Task, at: Position = None) -> float:
         return float(np.sqrt(without_background))
     equations, signal = Equations(scan, task.background, total=True), scan.inside(image)
     if equations.fits_dense(DENSE_IS_QUICKER):
-        return float(np.sqrt(max(signal @ equations.fisher_matrix @ signal, 0.0)))
+        return float(np.sqrt(np.maximum(signal @ equations.fisher_matrix @ signal, 0.0)))
     return float(np.sqrt(_discounted(equations, signal, without_background)))
 
 

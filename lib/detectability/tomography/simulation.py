@@ -59,7 +59,7 @@ def simulated_snr(
 
     def channel_outputs(size: int, stream: np.random.Generator) -> Any:
         data = np.vstack(simulate_scans(scan, task, size, at, stream))
-        images = (minimisers(equations, data, value[None])[0] for value in betas.ravel())
+        images = (minimisers(equations, data, value)[0] for value in betas.reshape(-1, 1))
         outputs = [np.tensordot(stack, profiles, ((1, 2), (1, 2))) for stack in images]
         return np.reshape(outputs, (betas.size, 2, size, len(profiles)))
 
