@@ -33,7 +33,7 @@ html:
 sphinx:
   extra_extensions:
     - detectability.notebooks.pages
-    - sphinx.ext.autodoc
+    - detectability.notebooks.docstrings
     - sphinx-mathjax-offline
   config:
     nb_custom_formats:
@@ -43,7 +43,9 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [book.css]
     bibtex_reference_style: author_year
+    default_role: code
     autodoc_typehints: none
+    autodoc_default_options: {members: true}
     autodoc_member_order: bysource
     add_module_names: false
     toc_object_entries: false

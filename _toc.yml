@@ -1,5 +1,49 @@
 format: jb-book
-root: book/observers/detection-task
-chapters:
-  - file: book/reference/notation
-  - file: book/reference/bibliography
+root: book/welcome
+parts:
+  - caption: I. Observers
+    chapters:
+      - file: book/observers/detection-task
+      - file: book/observers/hotelling-observer
+      - file: book/observers/channels
+  - caption: II. Tomography
+    chapters:
+      - file: book/tomography/radon
+      - file: book/tomography/fisher
+      - file: book/tomography/choosing-beta
+      - file: book/tomography/where-it-fails
+      - file: book/tomography/unknown-location
+  - caption: III. Lenses
+    chapters:
+      - file: book/lenses/lumpy-backgrounds
+      - file: book/lenses/cascade
+      - file: book/lenses/rays
+      - file: book/lenses/experiments
+      - file: book/lenses/design
+  - caption: IV. Your own work
+    chapters:
+      - file: book/own-work/your-images
+      - file: book/own-work/image-report
+      - file: book/own-work/your-scanner
+      - file: book/own-work/your-lens
+  - caption: Reference
+    chapters:
+      - file: book/reference/notation
+      - file: book/reference/library
+      - file: book/reference/command-line
+        sections:
+          - file: book/reference/commands/images
+          - file: book/reference/commands/pwls
+          - file: book/reference/commands/lens
+      - file: book/reference/files-and-limits
+        sections:
+          - file: book/reference/files/images
+          - file: book/reference/files/scanners
+          - file: book/reference/files/lenses
+      - file: book/reference/reading-the-papers
+        sections:
+          - file: book/reference/papers/yendiki-fessler
+          - file: book/reference/papers/chen-barrett
+      - file: book/reference/checked-numbers
+      - file: book/reference/speed
+      - file: book/reference/bibliography
