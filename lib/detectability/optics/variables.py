@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -97,14 +98,14 @@ class Variables:
         """The lens that `x` stands for."""
         start, unit = self._start, self._unit
         bends, spaces, (aperture, focus) = np.split(x, [len(self._curved), -2])
-        changes: list[dict[str, Any]] = [{"thickness": s.thickness} for s in start.surfaces]
+        changes = [{"thickness": s.thickness} for s in start.surfaces]
         for change, space in zip(changes[1:-1], spaces, strict=True):
             change["thickness"] += unit * space
         for place, bend in zip(self._curved, bends, strict=True):
             changes[place]["radius"] = _bent(start.surfaces[place], bend / unit)
         stop = start.surfaces[start.stop].semi_diameter
         changes[start.stop]["semi_diameter"] = stop * math.exp(min(aperture, 10))
-        surfaces = [replace(s, **c) for s, c in zip(start.surfaces, changes, strict=True)]
+        surfaces = [_changed(s, **c) for s, c in zip(start.surfaces, changes, strict=True)]
 
         # One over the magnification is linear in any one curvature.
         last, before = surfaces[self._solved], _reduction(surfaces)
@@ -114,6 +115,11 @@ class Variables:
         distance = _paraxial_focus(surfaces) + self._focus + unit * focus
         surfaces[-1] = replace(surfaces[-1], thickness=distance)
         return replace(start, surfaces=tuple(surfaces))
+
+
+@lru_cache(maxsize=512)  # A nudge to one variable leaves most surfaces as they were.
+def _changed(surface: Surface, **changes: Any) -> Surface:
+    return replace(surface, **changes)
 
 
 def _bent(surface: Surface, change: float) -> float:
