@@ -284,6 +284,8 @@ def traced(lens):
         (lambda: cascade_snr(SMALL, TASK, DOG, offset=0.5), "offset must be"),
         (lambda: cascade_snr(SMALL, TASK, DOG, offset=(0, 10)), "off the sensor"),
         (lambda: cascade_snr(SMALL, TASK, np.ones((3, 8, 8))), "channels must be"),
+        (lambda: cascade_snr(SMALL, TASK, np.array(3)), "channels must be"),
+        (lambda: cascade_snr(SMALL, Task(objects.Gaussian(0.001)), DOG), "too narrow"),
         (lambda: cascade_snr(traced(SMALL.lens), TASK, channels.laguerre_gauss(2000, 9)), "limit"),
         (lambda: cascade_snr(SMALL, Task(np.ones((8, 8))), DOG), "signal must have shape"),
         (lambda: cascade_snr(SMALL, Task(objects.Disk(2, -1.5)), DOG), "fluence negative"),

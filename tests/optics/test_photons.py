@@ -131,6 +131,7 @@ def test_images_do_not_depend_on_the_number_of_workers():
         ({"fluence": 1e14}, "limit"),
         ({"height": 900}, "no light"),
         ({"rng": -1}, "rng"),
+        ({"camera": Camera(Screen(gain=1e10), optics.relay(), SENSOR)}, "gain"),
         ({"task": Task(SIGNAL, objects.GaussianField(3, 0.5, mean=1))}, "negative rate"),
     ],
 )

@@ -108,9 +108,15 @@ class Sensor:
         Other sets give their own profiles, and an array is used as it is.
         """
         grid, at = Grid(self.shape), self.position(offset)
-        if isinstance(channels, Sized) and len(channels) * grid.size > MAX_CHANNEL_VALUES:
+        stack = (
+            channels
+            if hasattr(channels, "profiles")
+            else np.atleast_1d(finite("channels", channels))
+        )
+        count = len(stack) if isinstance(stack, Sized) else 1
+        if count * grid.size > MAX_CHANNEL_VALUES:
             raise InputError(
-                f"{len(channels):,} channels on a sensor of shape {self.shape} exceed the limit "
+                f"{count:,} channels on a sensor of shape {self.shape} exceed the limit "
                 "of 2²⁴ values; use fewer channels or a smaller sensor"
             )
         if isinstance(channels, DogChannels):

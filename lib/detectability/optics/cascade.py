@@ -94,7 +94,7 @@ def cascade_snr(
         for value, uniform, background in zip(values, products[::2], products[1::2], strict=True):
             chance, local, _ = at_height(value)
             delta, light, xray = local.terms(profiles, patch)
-            parts = white + light / 2, uniform + xray / 2, background, white
+            parts = np.array([white + light / 2, uniform + xray / 2, background, white])
             found[value, shift] = chance, delta, parts
 
     chosen = [found[heights[i], tuple(offsets[i])] for i in np.ndindex(heights.shape)]

@@ -7,16 +7,19 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from ..errors import Array, InputError, number, positive
+from ..errors import Array, InputError, number, positive, whole
 from ..grid import Grid
 from ..objects import Task
-from ..parallel import Progress, Rng, in_batches
+from ..parallel import Progress, Rng, generator, in_batches
 from .camera import Camera, Screen, checked_camera
 from .scene import Patch, mean_level, signal_patch
 
+Whole = NDArray[np.int64]
+
 MAX_PHOTONS = 1e11
+MAX_PHOTONS_AN_XRAY = 1e6
 _AT_ONCE = 2**17
 _BACKGROUND_CELLS = 4
 
@@ -55,6 +58,11 @@ def simulate_images(
     optics = _Optics.of(camera, height, at, shift_invariant)
     per_pixel = positive("fluence", fluence) * camera.grid.pixel**2
     exposure = _Exposure(camera, task, patch, per_pixel, optics)
+    if (followed := camera.screen.gain * exposure.chance) > MAX_PHOTONS_AN_XRAY:
+        raise InputError(
+            f"the screen's gain sends {followed:.2g} photons of each x-ray towards the lens, "
+            f"and a simulation's limit is {MAX_PHOTONS_AN_XRAY:.0e}"
+        )
     cells = math.prod(side + 2 * optics.margin for side in camera.sensor.shape)
     each = (cells + np.maximum(patch.image, 0).sum() / patch.cells**2) * per_pixel
     each *= exposure.work_per_xray
@@ -67,12 +75,13 @@ def simulate_images(
     return np.concatenate(in_batches(exposure.images, shape[0], batch, rng, progress))
 
 
-def draw_gains(screen: Screen, count: int, rng: np.random.Generator) -> Array:
+def draw_gains(screen: Screen, count: int, rng: Rng = None) -> Whole:
     """Whole numbers of light photons for `count` x-rays, with the screen's gain and Swank factor.
 
     They are negative binomial. A gain steadier than Poisson's is a mixture of Poisson's and a
     fixed one, which is rounded up or down at random if it is not whole.
     """
+    count, rng = whole("count", count, least=0), generator(rng)
     gain, excess = screen.gain, screen.pair_factor - 1
     if excess > 1e-12:
         return rng.poisson(rng.gamma(1 / excess, gain * excess, count))
@@ -169,7 +178,7 @@ class _Exposure:
             np.add.at(counts, (image[parents[seen]], *(landed[seen] + 0.5).astype(int).T), 1)
         return counts + rng.normal(0, sensor.read_noise, counts.shape)
 
-    def _absorbed(self, area: float, count: int, rng: np.random.Generator) -> Iterator[Array]:
+    def _absorbed(self, area: float, count: int, rng: np.random.Generator) -> Iterator[Whole]:
         """The image of each x-ray that `area` pixels absorb at the mean fluence, some at a time."""
         absorbed = self.camera.screen.absorbed
         total = rng.poisson(self.per_pixel * absorbed * area * count)
@@ -177,7 +186,7 @@ class _Exposure:
         for start in range(0, total, step):
             yield rng.integers(count, size=min(step, total - start))
 
-    def _xrays(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+    def _xrays(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Whole, Array]]:
         """Those of the background, less what a dark signal takes: their images and places."""
         sides = np.add(self.camera.sensor.shape, 2 * self.optics.margin)
         backgrounds = self._backgrounds(sides, count, rng)
@@ -196,7 +205,7 @@ class _Exposure:
             kept = top * rng.random(len(image)) < rate
             yield image[kept], places[kept]
 
-    def _extra_xrays(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+    def _extra_xrays(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Whole, Array]]:
         """Those that a bright signal adds."""
         bright, cells = np.maximum(self.signal.image, 0), self.signal.cells
         for image in self._absorbed(bright.sum() / cells**2, count, rng):
@@ -204,7 +213,7 @@ class _Exposure:
             places = np.transpose(np.divmod(chosen, bright.shape[1])) + rng.random((len(image), 2))
             yield image, places / cells + self.signal.corner - 0.5
 
-    def _light(self, xrays: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _light(self, xrays: Array, rng: np.random.Generator) -> tuple[Whole, Array]:
         """For each light photon of the absorbed `xrays`: its x-ray's index, and where it lands."""
         screen = self.camera.screen
         depths = -np.log1p(-screen.absorbed * rng.random(len(xrays))) / screen.absorption

@@ -63,14 +63,22 @@ def signal_patch(task: Task, grid: Grid, at: tuple[float, float]) -> Patch:
         # Centred on a pixel, even a tiny signal shows where it ends.
         wide = Grid((grid.shape[0] + 2 * _MARGIN, grid.shape[1] + 2 * _MARGIN), grid.pixel)
         row, col = grid.nearest(at)
-        first, last = _extent(task.signal_image(wide, (row + _MARGIN, col + _MARGIN)))
+        rough = task.signal_image(wide, (row + _MARGIN, col + _MARGIN))
+        first, last = _extent(rough)
         first = np.minimum(first - _MARGIN, (row, col)) - 1
         size = np.maximum(last - _MARGIN, (row + 1, col + 1)) + 1 - first
         cells = max(CELLS >> ((int(size.max()) - 1) // 64).bit_length(), 1)
         samples = -(-_SAMPLES // (cells * int(size.max())))
         steps = cells * samples
         fine = Grid(tuple(size * steps), grid.pixel / steps)
-        image = task.signal_image(fine, tuple((at - first + 0.5) * steps - 0.5))
+        centre = (at - first + 0.5) * steps - 0.5
+        image, nudged = (task.signal_image(fine, tuple(centre + shift)) for shift in (0, 0.37))
+        total = np.abs(image).sum()
+        if rough.any() and not abs(np.abs(nudged).sum() - total) < 0.05 * total:
+            raise InputError(
+                f"signal is too narrow to draw with steps of {fine.pixel:.2g} mm; "
+                "use a Disk of the same integral, or smaller pixels"
+            )
         image = image.reshape(size[0] * cells, samples, -1, samples).mean(axis=(1, 3))
         excess = (2 - 1 / samples**2) / 12
     if image.min() < -level * (1 + 1e-12):

@@ -121,4 +121,4 @@ def _on_lattice(points: Array, weights: Array) -> Array:
     shape = 2 * half + 1
     nodes = rows[:, None] * shape[1] + cols
     parts = (weights * shares[:, 0])[:, None] * shares[:, 1]
-    return np.bincount(nodes.ravel(), parts.ravel(), shape.prod()).reshape(shape)
+    return np.bincount(nodes.ravel(), parts.ravel(), shape.prod()).reshape(shape).astype(float)
