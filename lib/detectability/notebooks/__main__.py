@@ -7,7 +7,7 @@ import typer
 
 from ..errors import InputError
 from .build import BuildFailed, build_book, build_page
-from .chapters import write_notebooks
+from .export import write_notebooks
 from .lab import open_lab
 from .runner import ChapterFailed
 
@@ -28,13 +28,14 @@ def page(path: Path) -> None:
 
 @app.command()
 def notebooks(folder: Path = Path("notebooks")) -> None:
-    """Write the chapters as .ipynb files."""
-    print(*write_notebooks(Path.cwd(), folder), sep="\n")
+    """Write the chapters as .ipynb files, keeping any that you have edited."""
+    for path, outcome in write_notebooks(Path.cwd(), folder).items():
+        print(f"{path}: {outcome}")
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def lab(context: typer.Context) -> None:
-    """Open the chapters in JupyterLab, which gets any further options."""
+    """Write the notebooks and open them in JupyterLab, which gets any further options."""
     open_lab(Path.cwd(), context.args)
 
 

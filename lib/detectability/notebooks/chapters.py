@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import jupytext
-import nbformat
 import yaml
 from nbformat import NotebookNode
 
@@ -43,22 +42,25 @@ class Chapter:
     def defaults(self) -> dict[str, str]:
         """The source of each value in the `parameters` cell."""
         cells = [c for c in self.notebook().cells if "parameters" in c.metadata.get("tags", [])]
-        return {
-            ast.unparse(line.targets[0]): ast.unparse(line.value)
-            for cell in cells
-            for line in ast.parse(cell.source).body
-            if isinstance(line, ast.Assign)
-        }
+        try:
+            lines = [line for cell in cells for line in ast.parse(cell.source).body]
+        except SyntaxError as error:
+            raise InputError(
+                f"the parameters cell of “{self.title}” is not Python: {error}"
+            ) from None
+        assignments = (line for line in lines if isinstance(line, ast.Assign))
+        return {ast.unparse(line.targets[0]): ast.unparse(line.value) for line in assignments}
 
     def reads_own_files(self, parameters: Mapping[str, Any] | None = None) -> bool:
         """Whether, run with `parameters`, it reads files that the cache cannot watch."""
+        inputs = self._settings().get("inputs", [])
+        if not inputs:
+            return False
         values = self.defaults() | {k: repr(v) for k, v in (parameters or {}).items()}
-        return any(
-            values[name] not in ("None", "''") for name in self._settings().get("inputs", [])
-        )
+        return any(values.get(name) not in ("None", "''") for name in inputs)
 
     def _settings(self) -> dict[str, Any]:
-        return self.notebook().metadata.get("detectability", {})
+        return next(yaml.safe_load_all(self.text)).get("detectability", {})
 
 
 def has_code(text: str) -> bool:
@@ -72,20 +74,10 @@ def find_chapters(root: Path) -> dict[str, Chapter]:
     if not contents.is_file():
         raise InputError(f"{root} holds no book: {contents.name} is missing")
     names = _page_names(yaml.safe_load(contents.read_text("utf-8")))
-    texts = {name: (root / f"{name}.md").read_text("utf-8") for name in names}
+    pages = {name.removesuffix(".md"): root / f"{name.removesuffix('.md')}.md" for name in names}
+    # Sphinx reports a page that is missing.
+    texts = {name: page.read_text("utf-8-sig") for name, page in pages.items() if page.exists()}
     return {name: Chapter(text) for name, text in texts.items() if has_code(text)}
-
-
-def write_notebooks(root: Path, folder: Path) -> list[Path]:
-    """Write each chapter to `folder` as an .ipynb file, and return their paths."""
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = []
-    for name, chapter in find_chapters(root).items():
-        notebook = chapter.notebook()
-        notebook.metadata.pop("jupytext", None)
-        paths.append(folder / f"{Path(name).name}.ipynb")
-        nbformat.write(notebook, paths[-1])
-    return paths
 
 
 def _page_names(entry: Any) -> Iterator[str]:

@@ -30,12 +30,12 @@ def close(
     atol: float = 0.0,
 ) -> None:
     """|value − expected| ≤ atol + rtol · |expected|."""
-    value, expected = _arrays(value, expected)
+    value, expected = _arrays(claim, value, expected)
     relative = f"{100 * rtol:.3g}%" if rtol >= 1e-4 else f"{rtol:.2g} relative"
     tolerance = " + ".join([relative] * bool(rtol) + [f"{atol:.2g}"] * bool(atol)) or "0"
     error, allowed = np.abs(value - expected), atol + rtol * np.abs(expected)
     worst = _worst(error, allowed)
-    holds = bool(np.all(error <= allowed))
+    holds = bool(np.all(error <= allowed) and np.isfinite(allowed).all())
     _report(claim, holds, value[worst], _show(expected[worst]), f"± {tolerance}", against, value)
 
 
@@ -43,7 +43,7 @@ def sampled(
     claim: str, value: ArrayLike, expected: ArrayLike, standard_error: ArrayLike, *, against: str
 ) -> None:
     """A simulated value lies within four standard errors of the expected one."""
-    value, expected, spread = _arrays(value, expected, standard_error)
+    value, expected, spread = _arrays(claim, value, expected, standard_error)
     error, allowed = np.abs(value - expected), STANDARD_ERRORS * spread
     worst = _worst(error, allowed)
     tolerance = f"± {allowed[worst]:.2g} ({STANDARD_ERRORS} standard errors)"
@@ -63,7 +63,7 @@ def above(claim: str, value: ArrayLike, limit: ArrayLike, *, against: str) -> No
 
 def between(claim: str, value: ArrayLike, low: ArrayLike, high: ArrayLike, *, against: str) -> None:
     """low ≤ value ≤ high."""
-    value, low, high = _arrays(value, low, high)
+    value, low, high = _arrays(claim, value, low, high)
     margin = np.minimum(value - low, high - value)
     worst = np.argmin(margin)
     bounds = [("at least", low[worst]), ("at most", high[worst])]
@@ -71,8 +71,11 @@ def between(claim: str, value: ArrayLike, low: ArrayLike, high: ArrayLike, *, ag
     _report(claim, bool(np.all(margin >= 0)), value[worst], expected, "", against, value)
 
 
-def _arrays(*values: ArrayLike) -> list[Any]:
-    return [array.ravel().astype(float) for array in np.broadcast_arrays(*values)]
+def _arrays(claim: str, *values: ArrayLike) -> list[Any]:
+    arrays = np.broadcast_arrays(*values)
+    if not arrays[0].size:
+        raise CheckFailed(f"“{claim}” was given no values to check")
+    return [array.ravel().astype(float) for array in arrays]
 
 
 def _worst(error: Any, allowed: Any) -> Any:
@@ -92,7 +95,7 @@ def _report(
         raise CheckFailed(f"“{claim}” does not hold: {detail}")
     anchor = "check-" + re.sub(r"\W+", "-", claim.lower()).strip("-")
     html = (
-        f'<div class="check" id="{anchor}">✓ <b>{escape(claim)}.</b> '
+        f'<div class="check mathjax_ignore" id="{anchor}">✓ <b>{escape(claim)}.</b> '
         f"<span>{escape(detail[0].upper() + detail[1:])}.</span></div>"
     )
     entry = {

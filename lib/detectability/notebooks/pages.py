@@ -4,14 +4,17 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import nbformat
 from docutils import nodes
 from nbformat import NotebookNode, v4
 from sphinx.application import Sphinx
+from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.osutil import relative_uri
 
 from .chapters import Chapter, find_chapters, has_code
-from .runner import Run, checks, fill_cache
+from .export import plain_notebooks
+from .runner import ChapterFailed, Run, checks, fill_cache
 
 _book: dict[str, Path] = {}  # myst-nb hands a reader the page's text, and nothing of where it is.
 
@@ -20,7 +23,12 @@ def read(text: str) -> NotebookNode:
     """A page's text as a notebook, executed if it is a chapter."""
     if not has_code(text):
         return v4.new_notebook(cells=[v4.new_markdown_cell(text)])
-    notebook = Run(Chapter(text), _book["root"]).result()
+    chapter = Chapter(text)
+    try:
+        notebook = Run(chapter, _book["root"]).result()
+    except ChapterFailed as error:  # A run on a reader's own files is first tried here.
+        logging.getLogger(__name__).error("%s", error)
+        return chapter.notebook()
     # Recorded numbers are invisible outputs. Left in place they would draw empty boxes.
     numbers = v4.new_code_cell(metadata={"tags": ["remove-cell"]})
     for cell in notebook.cells:
@@ -56,13 +64,13 @@ def _table(entries: list[dict[str, str]], page: str) -> str:
     columns = ("value", "expected", "tolerance", "against")
     head = "".join(f"<th>{title.capitalize()}</th>" for title in ("claim", *columns))
     rows = "".join(
-        f'<tr><td><a href="{page}#{entry["anchor"]}">{escape(entry["claim"])}</a></td>'
+        f'<tr><td><a href="{escape(page)}#{entry["anchor"]}">{escape(entry["claim"])}</a></td>'
         + "".join(f"<td>{escape(entry[column])}</td>" for column in columns)
         + "</tr>"
         for entry in entries
     )
     table = f'<table class="table"><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>'
-    return f'<div class="computed">{table}</div>'
+    return f'<div class="computed mathjax_ignore">{table}</div>'
 
 
 def _runs() -> dict[str, Run]:
@@ -85,10 +93,26 @@ def _drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], 
         linked[:] = [f for f in linked if "thebe" not in f"{f.filename}{f.attributes}".lower()]
 
 
+def _offer_notebook(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], *_: Any
+) -> None:
+    """Put a chapter's notebook in the theme's download menu."""
+    if page in getattr(app.env, "runs", {}):
+        context["ipynb_source"] = f"{page}.ipynb"
+
+
+def _write_downloads(app: Sphinx, error: Exception | None) -> None:
+    if error is None and app.builder.format == "html":
+        for name, notebook in plain_notebooks(_book["root"]).items():
+            nbformat.write(notebook, Path(app.outdir, "_sources", f"{name}.ipynb"))
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the extension."""
     _book["root"] = Path(app.srcdir)
     app.add_directive("checked-numbers", CheckedNumbers)
     app.connect("env-get-outdated", _outdated)
+    app.connect("build-finished", _write_downloads)
+    app.connect("html-page-context", _offer_notebook)
     app.connect("html-page-context", _drop_thebe, priority=900)
     return {"parallel_read_safe": False}

@@ -6,6 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
@@ -15,8 +16,12 @@ from typing import Any
 import joblib
 import nbformat
 import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
+from ..errors import InputError
 from ..files.writing import replacing
 from . import check
 from .chapters import Chapter
@@ -24,10 +29,23 @@ from .numbers import MODE_VARIABLE
 
 _MOST_WORKERS = 4  # A chapter may take 2 GB.
 _SHAPES_RESULTS = ("numpy", "scipy", "matplotlib", "scikit-image", "papermill", "jupytext")
+_SHAPES_NO_RESULT = ("__main__", "build", "docstrings", "export", "lab", "pages")
+_KERNEL_ENVIRONMENT = {
+    "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+    # Chapters run side by side, and threads of their own would fight for the cores.
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+}
 
 
 class ChapterFailed(RuntimeError):
     """A chapter stopped, on a failed check or on any other error."""
+
+
+class _ThisPython(AsyncKernelManager):
+    """Starts this interpreter, whichever one the reader has registered as "python3"."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
 
 @dataclass(frozen=True)
@@ -57,44 +75,57 @@ class Run:
         notebook = self._execute()
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
-            for outdated in path.parent.glob(f"{path.stem.rpartition('.')[0]}.*"):
+            for outdated in set(path.parent.glob(f"{path.stem.rpartition('.')[0]}.*")) - {path}:
                 outdated.unlink(missing_ok=True)
             with replacing(path) as scratch:
                 nbformat.write(notebook, scratch)
         return notebook
 
     def _execute(self) -> NotebookNode:
-        os.environ[MODE_VARIABLE] = "page" if self.frames else "test"
+        setting = f" with {dict(self.parameters)}" if self.parameters else ""
+        name = f"Chapter “{self.chapter.title}”{setting}"
+        mode = {MODE_VARIABLE: "page" if self.frames else "test"}
         try:
-            return papermill.execute_notebook(
-                self.chapter.notebook(),
-                None,
-                parameters=dict(self.parameters),
-                cwd=self.root,
-                progress_bar=False,
-                request_save_on_cell_execute=False,
-                start_timeout=300,
-                extra_arguments=["--IPKernelApp.log_level=ERROR"],
-            )
+            with _environment(_KERNEL_ENVIRONMENT | mode):
+                return papermill.execute_notebook(
+                    self.chapter.notebook(),
+                    None,
+                    parameters=dict(self.parameters),
+                    cwd=self.root,
+                    progress_bar=False,
+                    request_save_on_cell_execute=False,
+                    kernel_name="python3",
+                    kernel_manager_class=_ThisPython,
+                    start_timeout=300,
+                    extra_arguments=["--IPKernelApp.log_level=ERROR"],
+                )
+        except DeadKernelError:
+            raise ChapterFailed(f"{name}: Python stopped, perhaps for lack of memory") from None
         except papermill.PapermillExecutionError as error:
-            setting = f" with {dict(self.parameters)}" if self.parameters else ""
-            message = f"Chapter “{self.chapter.title}”{setting}, cell {error.exec_count}: "
-            if error.ename == check.CheckFailed.__name__:
-                raise ChapterFailed(message + error.evalue) from None
+            place = f"{name}, cell {error.exec_count}"
+            if error.ename in (check.CheckFailed.__name__, InputError.__name__):
+                raise ChapterFailed(f"{place}: {error.evalue}") from None
             trace = re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(error.traceback))
-            raise ChapterFailed(f"{message}{error.ename}: {error.evalue}\n{trace}") from None
-        finally:
-            del os.environ[MODE_VARIABLE]
+            raise ChapterFailed(f"{place}: {error.ename}: {error.evalue}\n{trace}") from None
 
 
 def fill_cache(runs: list[Run]) -> None:
-    """Execute, several at a time, the runs that are not yet cached, and report progress."""
+    """Execute, several at a time, the runs that are not yet cached, and report progress.
+
+    A failure does not stop the others, so one build names every chapter that needs mending.
+    """
     waiting = [run for run in runs if run.stored and not run.stored.exists()]
+    # Long chapters go first, so that no worker starts one when the others are nearly done.
+    waiting.sort(key=lambda run: -len(run.chapter.text))
     print(f"{len(waiting)} of {len(runs)} chapters to run", file=sys.stderr)
-    workers = min(joblib.cpu_count(), _MOST_WORKERS)
+    workers = max(1, min(joblib.cpu_count(), _MOST_WORKERS, len(waiting)))
     pool = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
-    for done, line in enumerate(pool(joblib.delayed(_timed)(run) for run in waiting), 1):
+    failures = []
+    for done, (line, failure) in enumerate(pool(map(joblib.delayed(_attempt), waiting)), 1):
         print(f"[{done}/{len(waiting)}] {line}", file=sys.stderr)
+        failures += [failure] if failure else []
+    if failures:
+        raise ChapterFailed("\n".join(failures))
 
 
 def outputs(notebook: NotebookNode) -> Iterator[NotebookNode]:
@@ -109,18 +140,44 @@ def checks(notebook: NotebookNode) -> list[dict[str, str]]:
     return [entry for entry in entries if entry]
 
 
-def _timed(run: Run) -> str:
+def _attempt(run: Run) -> tuple[str, str | None]:
+    """A line of progress, and the whole message if the run failed."""
     begun = time.monotonic()
-    passed = len(checks(run.result()))
-    return f"{run.chapter.title}: {passed} checks passed in {time.monotonic() - begun:.0f} s"
+    try:
+        passed = len(checks(run.result()))
+    except ChapterFailed as error:
+        return f"FAILED: {str(error).splitlines()[0]}", str(error)
+    return f"{run.chapter.title}: {passed} checks passed in {time.monotonic() - begun:.0f} s", None
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    """Set variables for a kernel to inherit, since papermill has no way to pass them."""
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
 
 
 @cache
 def _library_digest() -> str:
     package = Path(__file__).parents[1]
-    sources = sorted(path for path in package.rglob("*.py") if path.parent != package / "cli")
+    sources = [
+        path.read_bytes()
+        for path in sorted([*package.rglob("*.py"), *package.rglob("*.pyi")])
+        if not _is_beside_the_runs(path.relative_to(package))
+    ]
     versions = [metadata.version(name) for name in _SHAPES_RESULTS]
-    return _digest([path.read_bytes() for path in sources], versions, sys.version)
+    return _digest(sources, versions, sys.version)
+
+
+def _is_beside_the_runs(module: Path) -> bool:
+    """Whether a change to this file of the library leaves every run as it was."""
+    layer = module.parts[0]
+    return layer == "cli" or (layer == "notebooks" and module.stem in _SHAPES_NO_RESULT)
 
 
 def _digest(*parts: object) -> str:
