@@ -241,6 +241,14 @@ class TestPublishedLenses:
         lens = files.read_lens(outside_data / "zemax" / f"{name}.zmx", INDICES)
         assert lens.focal_length == pytest.approx(FOCAL_LENGTHS[name], rel=1e-5)
 
+    def test_a_pupil_with_a_hole_in_it_is_integrated_whole(self, outside_data):
+        lens = files.read_lens(outside_data / "zemax" / "6744570a.zmx").at_magnification(-0.1)
+        height, count = 1.1 * lens.full_field, 100_000
+        cosines = np.random.default_rng(0).uniform((-0.012, -0.496), (0.012, -0.472), (count, 2))
+        share = np.isfinite(lens.trace(np.tile([0, height], (count, 1)), cosines)).mean()
+        expected = lens.spot(height).collected * np.pi / 0.024**2
+        assert abs(share - expected) < 4 * np.sqrt(share * (1 - share) / count)
+
     def test_stored_indices_come_close(self, outside_data):
         lens = files.read_lens(outside_data / "zemax" / "5000548a.zmx")
         assert lens.focal_length == pytest.approx(FOCAL_LENGTHS["5000548a"], rel=2e-4)

@@ -60,6 +60,8 @@ def find_spot(surfaces: Sequence[Surface], height: float, fineness: int = 1) -> 
     cosines = centre + (reach[:, :, None] * nodes).reshape(2, -1)
     rays = _from_point(surfaces, height, cosines)
     passing = rays.fill <= 1
+    if not passing.all() and fineness < 8:  # An asphere can leave a hole, which needs more rays.
+        return find_spot(surfaces, height, 8)
     if not passing.any():
         return None
     weights = np.outer(areas, shares).ravel()[passing]
@@ -96,7 +98,8 @@ def find_edge(
     for _ in range(_ZOOMS):
         cosines = centre + (spokes[:, :, None] * radii).reshape(2, -1)
         fill = _from_point(surfaces, height, cosines).fill.reshape(radii.shape)
-        pair = np.maximum(np.argmax(fill > 1, axis=1), 1)[:, None] + (-1, 0)
+        last = np.max(np.arange(_STEPS - 1) * (fill[:, :-1] <= 1), axis=1)
+        pair = last[:, None] + (0, 1)
         radii, fill = np.take_along_axis(radii, pair, 1), np.take_along_axis(fill, pair, 1)
         # Where rays are lost outright there is nothing to interpolate, so look closer.
         if (np.diff(radii) < np.where(np.isinf(fill[:, 1:]), 1e-4, 0.02) * radii[:, 1:]).all():
