@@ -80,11 +80,13 @@ def test_a_range_cut_off_by_the_sweep_is_said_to_be():
     assert cut.notes == ("The range reaches the low end of the sweep, and may go on beyond it.",)
 
 
+@pytest.mark.parametrize("reach", [70.0, 1000.0])
 @pytest.mark.parametrize("mistake", [None, "shape", "order"])
-def test_a_wrong_layout_is_noticed(coarse, mistake):
+def test_a_wrong_layout_is_noticed(coarse, mistake, reach):
     columns = np.arange(coarse.grid.size).reshape(20, 26).ravel("F" if mistake == "order" else "C")
     grid = Grid((26, 20) if mistake == "shape" else (20, 26), 14.0)
-    tuning = tune_beta(Scan(coarse.matrix[:, columns], coarse.variance, grid), SPOT, PIXEL, 1.0)
+    scan = Scan(coarse.matrix[:, columns], coarse.variance, grid, grid.radius() < reach)
+    tuning = tune_beta(scan, SPOT, PIXEL, 1.0)
     assert ("pixel order looks wrong" in tuning.notes[0]) == bool(mistake)
 
 

@@ -30,7 +30,7 @@ def read_matrix_market(path: Path) -> Any:
         with opener(path, "rb") as file:
             encoding = json.detect_encoding(file.read(4))
         with opener(path, "rt", encoding=encoding, errors="replace") as file:
-            lines = filter(str.strip, iter(lambda: file.readline(_LONGEST_LINE), ""))
+            lines: Iterator[str] = filter(str.strip, iter(lambda: file.readline(_LONGEST_LINE), ""))
             form, field, symmetry = _banner(path, next(lines, ""))
             lines = (line for line in lines if not line.lstrip().startswith("%"))
             shape, count = _sizes(path, next(lines, ""), form, symmetry)

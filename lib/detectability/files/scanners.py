@@ -151,7 +151,7 @@ def _in_c_order(part: Part, mask: Any, order: Any) -> Any:
 
 def _values(part: Part, size: int, wanted: str) -> Array:
     """`size` values, none negative, less any axes of length 1. One number serves for all."""
-    values = part.values if sparse.issparse(part.values) else finite(part.label, part.values)
+    values: Any = part.values if sparse.issparse(part.values) else finite(part.label, part.values)
     if math.prod(values.shape) not in (1, size):
         raise InputError(f"the {part.label} is {in_words(values.shape)}, but must hold {wanted}")
     values = non_negatives(part.label, values.toarray() if sparse.issparse(values) else values)

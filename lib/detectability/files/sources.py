@@ -64,7 +64,7 @@ class Sources:
         """The array called `name` in a file, or the file's only one."""
         found = self.contents(path)
         if name is None and len(found) == 1:
-            return Part(f"{role} ({path})", *found.values(), path)
+            return Part(f"{role} ({path})", next(iter(found.values())), path)
         if name not in found:
             which = f"choose the {role}" if name is None else f"none is the {role} {name!r}; choose"
             raise InputError(f"{path} holds {self.listing(path)}: {which} as {path}::NAME")

@@ -58,7 +58,8 @@ def draw_tuning(snr: Axes, width: Axes, tuning: Tuning, **options: Any) -> None:
 def tuning_figure(tuning: Tuning) -> Figure:
     """One page on a sweep: the sensitivity images, the SNR and the resolution."""
     figure = plt.figure(figsize=(WIDTH, 6.0))
-    top, bottom = np.ravel(figure.subfigures(2, height_ratios=(2.5, 3.5)))
+    rows = figure.add_gridspec(2, height_ratios=(2.5, 3.5))
+    top, bottom = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     draw_sensitivity(top.subplots(1, 3), tuning.scan, tuning.at)
     snr, width = bottom.subplots(1, 2)
     draw_tuning(snr, width, tuning)

@@ -194,7 +194,7 @@ def _curve_notes(
         return
     open_ends = [low.beta == curve.beta[0], high.beta == curve.beta[-1]]
     if all(open_ends):
-        yield "The whole sweep is within 2% of the top: for this observer, β hardly matters."
+        yield "The whole sweep is within 2% of the top: over these values, β hardly matters."
     if end in ("low", "high"):
         yield f"The top is at the {end} end of the sweep, so no best β has been found."
     for side, is_open in zip(("low", "high"), open_ends, strict=True):
@@ -209,8 +209,9 @@ def _curve_notes(
 
 def _layout_notes(scan: Scan, at: Position) -> Iterator[str]:
     """A back-projected point is a smooth blob, unless its pixels have been laid out wrongly."""
-    point = scan.fisher_columns([scan.index(at)])[0]
-    shape = point.shape
+    shape = scan.grid.shape
+    # Without the support, whose outline would be smooth in the stated order whatever that is.
+    point = (scan.operator.T @ (scan.column(at) / scan.variance)).reshape(shape)
     others = point.ravel("F").reshape(shape), point.ravel().reshape(shape, order="F")
     stated, *other = (
         sum(np.sum(np.diff(image, axis=axis) ** 2) for axis in (0, 1)) for image in (point, *others)
