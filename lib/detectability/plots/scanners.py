@@ -68,4 +68,5 @@ def tuning_figure(tuning: Tuning) -> Figure:
     for axes in (snr, width):
         absolute = axes.secondary_xaxis("top", functions=(lambda x: x * unit, lambda x: x / unit))
         absolute.set_xlabel(r"$\beta$")
+    figure.draw_without_rendering()  # One pass of the layout clips the titles of square images.
     return figure

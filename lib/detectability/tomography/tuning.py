@@ -196,7 +196,7 @@ def _curve_notes(
     if all(open_ends):
         yield "The whole sweep is within 2% of the top: over these values, β hardly matters."
     if end in ("low", "high"):
-        yield f"The top is at the {end} end of the sweep, so no best β has been found."
+        yield f"The top is at the {end} end of the sweep, within 0.1%: no best β has been found."
     for side, is_open in zip(("low", "high"), open_ends, strict=True):
         if is_open and side != end and not all(open_ends):
             yield f"The range reaches the {side} end of the sweep, and may go on beyond it."
