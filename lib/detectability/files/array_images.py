@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from ..errors import InputError
-from .arrays import dense_shapes, naming_damage, read_arrays
+from .arrays import dense_shapes, read_arrays
 from .image_file import ImageFile, blocks, stack_shape
+from .reading import naming_damage
 
 
 def open_array(path: Path, name: str | None, image_axis: int | None) -> ImageFile:

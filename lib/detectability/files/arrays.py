@@ -4,7 +4,6 @@ import math
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +12,7 @@ from scipy import sparse
 
 from ..errors import InputError
 from ..grid import MAX_PIXELS
-from .extras import needed_for
+from .reading import naming_damage, needed_for, require_file
 
 SUFFIXES = (".npy", ".npz", ".mat")
 
@@ -42,11 +41,8 @@ def read_arrays(path: str | Path) -> dict[str, Any]:
 
 def dense_shapes(path: Path) -> dict[str, tuple[int, ...]]:
     """The shapes of a file's dense arrays, from its headers alone."""
+    require_file(path, SUFFIXES)
     suffix = path.suffix.lower()
-    if suffix not in SUFFIXES:
-        raise InputError(f"{path}: the name must end in {', '.join(SUFFIXES)}")
-    if not path.is_file():
-        raise InputError(f"there is no file {path}")
     with naming_damage(path):
         if suffix == ".mat":
             variables = needed_for(path, "pymatreader").whosmat(path)
@@ -58,25 +54,6 @@ def dense_shapes(path: Path) -> dict[str, tuple[int, ...]]:
         with zipfile.ZipFile(path) as archive:
             members = [name for name in archive.namelist() if name.endswith(".npy")]
             return {name[:-4]: _npy_shape(archive.open(name), path) for name in members}
-
-
-@contextmanager
-def naming_damage(path: Path) -> Iterator[None]:
-    """Report whatever a library raises on a damaged file as an error that names the file."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # Parsers of binary files raise a dozen unrelated kinds.
-        raise damaged(path, str(error) or type(error).__name__) from error
-
-
-def damaged(path: Path, reason: str) -> InputError:
-    """The error for a file that cannot be read."""
-    return InputError(
-        f"{path} is truncated, damaged or unreadable ({' '.join(reason.split())[:160]}); "
-        "copy or export it again"
-    )
 
 
 def _npy_shape(stream: IO[bytes], path: Path) -> tuple[int, ...]:

@@ -11,6 +11,7 @@ from ..errors import Array, InputError, positive
 from ..parallel import Progress
 from .image_file import Spacing
 from .images import Stack, open_stack, require_alike, same_spacing
+from .reading import naming
 from .regions import cut, refuse_overlaps
 from .setup import Lesion, Setup
 
@@ -27,7 +28,7 @@ class Measurement:
     """One condition's `estimates`, one for each of its `lesions`, and the `conventions` used.
 
     `picture` is the mean difference image; or the mean image, if both classes come from the same
-    images, and then `same_images` is true.
+    images, and then `same_images` is true. `paths` are the files that were read.
     """
 
     estimates: list[studies.Estimate]
@@ -35,6 +36,7 @@ class Measurement:
     conventions: dict[str, str] = field(repr=False)
     picture: Array = field(repr=False)
     same_images: bool = field(repr=False)
+    paths: list[Path] = field(repr=False)
 
     @property
     def labels(self) -> list[str]:
@@ -81,6 +83,16 @@ def measure_images(
 
     The sources are those of `read_images`. With several lesions the intervals are widened, so
     that they hold together at `level`.
+
+    >>> import tempfile
+    >>> present, absent = np.random.default_rng(0).standard_normal((2, 100, 24, 24))
+    >>> present[:, 8, 15] += 2.0
+    >>> setup = Setup(at="4,7.5mm", size="5mm", channels="all-pass", pixel=0.5)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.savez(f"{folder}/study.npz", p=present, a=absent)
+    ...     found = measure_images(f"{folder}/study.npz::p", f"{folder}/study.npz::a", setup)
+    >>> found.labels, found.estimates[0].low < 2.0 < found.estimates[0].high
+    (['8,15'], True)
     """
     each = studies.joint_level(level, setup.lesion_count)
     return measure_conditions([(present, absent)], setup, each, progress)[0]
@@ -124,11 +136,8 @@ def _open(present: Source, absent: Source | None, setup: Setup, progress: Progre
         second = open_stack(absent, setup.image_axis, _share(progress, 1, 2))
         require_alike(present, first, absent, second)
     spacing = setup.spacing(first.spacing or second.spacing)
-    shape = first.shape[1:]
-    if (
-        not setup.size
-        and max(first.shape[0], second.shape[0]) * np.prod(shape) > _WHOLE_IMAGE_PIXELS
-    ):
+    shape, count = first.shape[1:], max(first.shape[0], second.shape[0])
+    if not setup.size and count * np.prod(shape) > _WHOLE_IMAGE_PIXELS:
         raise InputError(
             f"{present} has too many images of {shape[0]} × {shape[1]} to measure them whole; "
             "give the lesion's place with --at and the side of its region with --size"
@@ -170,24 +179,21 @@ def _measure(opened: _Opened, setup: Setup, level: float, progress: Progress) ->
     absent = cut(opened.absent, [x.places for x in lesions], every, _share(progress, 1, 2))
     estimates = []
     for index, lesion in enumerate(lesions):
-        try:
-            estimates.append(
-                studies.estimate(
-                    present.regions[index],
-                    absent.regions[index],
-                    lesion.profiles,
-                    lesion.region.at,
-                    level,
-                    remove_mean=setup.remove_mean,
-                    names=(present.names[index], absent.names[index]),
-                )
+        with naming(f"{opened.present.source}, at {lesion.region.label}"):
+            found = studies.estimate(
+                present.regions[index],
+                absent.regions[index],
+                lesion.profiles,
+                lesion.region.at,
+                level,
+                remove_mean=setup.remove_mean,
+                names=(present.names[index], absent.names[index]),
             )
-        except InputError as error:
-            where = f"{opened.present.source}, at {lesion.region.label}"
-            raise InputError(f"{where}: {error}") from error
+        estimates.append(found)
     with np.errstate(invalid="ignore"):
         picture = present.mean if opened.same_images else present.mean - absent.mean
-    return Measurement(estimates, lesions, _conventions(opened, setup), picture, opened.same_images)
+    conventions, paths = _conventions(opened, setup), opened.present.paths + opened.absent.paths
+    return Measurement(estimates, lesions, conventions, picture, opened.same_images, paths)
 
 
 def _conventions(opened: _Opened, setup: Setup) -> dict[str, str]:
@@ -209,10 +215,9 @@ def _described(stack: Stack) -> str:
     count, rows, cols = stack.shape
     words = f"{stack.source}: {count:,} images of {rows} × {cols}"
     if stack.ignored:
-        more = len(stack.ignored) - _LISTED
-        words += f"; not read: {', '.join(stack.ignored[:_LISTED])}" + f" and {more} more" * (
-            more > 0
-        )
+        words += f"; not read: {', '.join(stack.ignored[:_LISTED])}"
+    if len(stack.ignored) > _LISTED:
+        words += f" and {len(stack.ignored) - _LISTED} more"
     return words
 
 
@@ -221,10 +226,9 @@ def _pixel_size(opened: _Opened, setup: Setup) -> str:
         return "not recorded"
     words = "{:g} × {:g} mm".format(*opened.spacing)
     if setup.pixel is not None:
-        recorded = opened.present.spacing or opened.absent.spacing
-        words += ", as given" + (
-            " (the files say {:g} × {:g})".format(*recorded) if recorded else ""
-        )
+        words += ", as given"
+        if recorded := opened.present.spacing or opened.absent.spacing:
+            words += " (the files say {:g} × {:g})".format(*recorded)
     if not same_spacing(opened.spacing, opened.spacing[::-1]):
         words += "; not square, so channels are round in the object only if given in mm"
     return words

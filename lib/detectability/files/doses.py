@@ -9,6 +9,7 @@ from .. import studies
 from ..errors import InputError, fraction
 from ..parallel import Progress
 from .conditions import Measurement, measure_conditions
+from .reading import naming, split_source
 from .setup import Setup
 from .spreadsheets import Row, read_table
 
@@ -130,8 +131,9 @@ def _dose(row: Row) -> tuple[float, str]:
 
 
 def _source(row: Row, column: str, folder: Path) -> str:
-    location, mark, name = row.cells[column].partition("::")
-    path = folder / Path(location.replace("\\", "/")).expanduser()
+    with naming(row.where):
+        location, name = split_source(row.cells[column].replace("\\", "/"))
+    path = folder / location
     try:
         path.stat()
     except (OSError, ValueError):
@@ -139,4 +141,4 @@ def _source(row: Row, column: str, folder: Path) -> str:
             f"{row.where}: {column} is {row.cells[column]!r}, but there is no {path}; "
             "paths count from the table's folder"
         ) from None
-    return f"{path}{mark}{name}"
+    return f"{path}::{name}" if name else str(path)

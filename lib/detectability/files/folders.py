@@ -1,16 +1,18 @@
 """Which files of a folder make up the stack, and in what order."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError
 from ..parallel import Progress
 from .array_images import open_array
-from .arrays import damaged, naming_damage
 from .dicom import has_dicom_mark, in_slice_order, is_dicom_image, open_dicom
 from .image_file import ImageFile
-from .itk import describe, read_header
+from .itk import open_plain
+from .reading import damaged, naming_damage
 from .volumes import open_metaimage, open_nifti, open_tiff
 
 FORMATS = {
@@ -23,13 +25,15 @@ FORMATS = {
     "NumPy": (".npy", ".npz"),
 }
 _KNOWN = "the formats are DICOM, " + ", ".join(sum(FORMATS.values(), ()))
-_IMAGE_IO = {"NRRD": "NrrdImageIO", "PNG": "PNGImageIO"}
-_OPENERS = {
+_OPENERS: dict[str, Callable[[Path], ImageFile]] = {
     "DICOM": open_dicom,
     "MetaImage": open_metaimage,
     "NIfTI": open_nifti,
+    "NRRD": partial(open_plain, "NrrdImageIO"),
     "TIFF": open_tiff,
+    "PNG": partial(open_plain, "PNGImageIO"),
 }
+_ARRAYS = ("MATLAB", "NumPy")
 _DATA_SUFFIXES = (".raw", ".zraw", ".raw.gz")
 
 
@@ -40,12 +44,9 @@ def open_file(path: Path, name: str | None, image_axis: int | None) -> ImageFile
         raise InputError(f"{path} is not an image file, or is cut very short; {_KNOWN}")
     if name is not None and path.suffix.lower() not in (".mat", ".npz"):
         raise InputError(f"{path} holds one stack, so there is no {name!r} to choose; drop it")
-    if kind in ("MATLAB", "NumPy"):
+    if kind in _ARRAYS:
         return replace(open_array(path, name, image_axis), series=kind)
-    if kind in _IMAGE_IO:
-        file = describe(path, read_header(path, _IMAGE_IO[kind]))
-    else:
-        file = _OPENERS[kind](path)
+    file = _OPENERS[kind](path)
     return replace(file, series=file.series or kind).along(image_axis or 0)
 
 
@@ -61,7 +62,7 @@ def open_folder(
     others = [path for path in entries if kinds[path] != kind]
     if kind == "DICOM":
         _refuse_stumps(paths, others)
-    variable = name if kind in ("MATLAB", "NumPy") and _folded(name) != _folded(kind) else None
+    variable = name if kind in _ARRAYS and _folded(name) != _folded(kind) else None
     files = []
     for path in paths:
         files.append(open_file(path, variable, image_axis))
@@ -98,7 +99,7 @@ def _chosen_format(folder: Path, kinds: dict[Path, str | None], name: str | None
             f"{folder} holds images of several formats, {' and '.join(found)}; "
             f"choose one, as in {folder}::{found[0]}"
         )
-    if name is not None and found[0] not in ("MATLAB", "NumPy"):
+    if name is not None and found[0] not in _ARRAYS:
         raise InputError(f"{folder} holds only {found[0]} files, so there is no {name!r} to choose")
     return found[0]
 

@@ -11,6 +11,7 @@ from ..errors import Array, InputError, whole
 from ..parallel import Progress
 from .folders import open_file, open_folder
 from .image_file import ImageFile, Spacing, within_limit
+from .reading import split_source
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,14 @@ class Stack:
         return self.files[0].spacing
 
     @property
-    def identity(self) -> tuple[list[Path], str]:
+    def paths(self) -> list[Path]:
+        """The files, with links followed."""
+        return [file.path.resolve() for file in self.files]
+
+    @property
+    def identity(self) -> tuple[list[Path], str | None]:
         """Equal for the same images, however their path was written."""
-        return [file.path.resolve() for file in self.files], self.source.partition("::")[2]
+        return self.paths, split_source(self.source)[1]
 
     def frames(self) -> Iterator[Any]:
         """The images, one at a time."""
@@ -85,15 +91,14 @@ def open_stack(
     source: str | Path, image_axis: int | None = None, progress: Progress = None
 ) -> Stack:
     """Find the images of `read_images`, and check that they are alike, without holding them."""
-    location, _, name = str(source).partition("::")
-    path = Path(location).expanduser()
+    path, name = split_source(source)
     axis = None if image_axis is None else whole("the image axis", image_axis, -3, 2) % 3
-    if not location or not path.exists():
-        raise InputError(f"there is no file or folder {location!r}")
+    if not path.exists():
+        raise InputError(f"there is no file or folder {str(path)!r}")
     if path.is_dir():
-        files, ignored = open_folder(path, name or None, axis, progress)
+        files, ignored = open_folder(path, name, axis, progress)
     else:
-        files, ignored = [open_file(path, name or None, axis)], []
+        files, ignored = [open_file(path, name, axis)], []
     for file in files[1:]:
         require_alike(files[0].path, files[0], file.path, file)
     return Stack(str(source), files, ignored)

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .arrays import damaged
-from .extras import needed_for
 from .image_file import ImageFile, Spacing, blocks, stack_shape, within_limit
+from .reading import damaged, needed_for
 
 _SCREEN_PIXELS = (1.0, 25.4 / 72, 25.4 / 96)  # What writers put when they know no pixel size.
 
@@ -49,6 +48,16 @@ def describe(path: Path, reader: Any, in_blocks: bool = False) -> ImageFile:
     return ImageFile(path, shape, frames, _recorded(steps[1], steps[0]))
 
 
+def open_plain(image_io: str, path: Path) -> ImageFile:
+    """A file of a format that SimpleITK reads rightly by itself."""
+    return describe(path, read_header(path, image_io))
+
+
+def not_grey(path: Path) -> InputError:
+    """The error for a file with several values a pixel."""
+    return InputError(f"{path} holds colours or vectors; save one real grey value a pixel")
+
+
 def _recorded(down: float, across: float) -> Spacing:
     if any(abs(down - usual) + abs(across - usual) < 1e-6 for usual in _SCREEN_PIXELS):
         return None
@@ -60,7 +69,7 @@ def _grey(path: Path, values: Any) -> Any:
     colours = values[..., : 3 if values.shape[-1] in (3, 4) else 1]
     unequal = colours.shape[-1] > 1 and np.any(colours != colours[..., :1])
     if unequal or values.shape[-1] > 4 or values.dtype.kind == "c":
-        raise InputError(f"{path} holds colours or vectors; save one real grey value a pixel")
+        raise not_grey(path)
     return values[..., 0]
 
 

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..optics import Lens, Surface
 from ..optics.lens import MAX_SURFACES
 from ..optics.surfaces import MAX_ASPHERIC_TERMS
+from .reading import naming
 from .spreadsheets import Row, read_table
 from .writing import replacing
 from .zemax import read_zemax
@@ -48,7 +49,15 @@ def read_lens(
 
 
 def write_lens(path: str | Path, lens: Lens) -> None:
-    """Write `lens` as a prescription table (CSV), from which `read_lens` gives the same lens."""
+    """Write `lens` as a prescription table (CSV), from which `read_lens` gives the same lens.
+
+    >>> import tempfile
+    >>> from detectability import optics
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_lens(f"{folder}/relay.csv", optics.relay())
+    ...     read_lens(f"{folder}/relay.csv") == optics.relay()
+    True
+    """
     if not isinstance(lens, Lens) or not isinstance(path, str | Path):
         raise InputError("write_lens takes a file's name and then an optics.Lens")
     if Path(path).suffix.lower() in (".zmx", ".zos", ".zar"):
@@ -81,10 +90,8 @@ def _read_prescription(path: str | Path) -> Lens:
         notes.append("The last row was taken for the image plane itself.")
     surfaces = tuple(map(_surface, rows))
     field_angle = rows[0].number("field_angle_deg", 0.0)
-    try:
+    with naming(path):
         return Lens(surfaces, field_angle, tuple(notes))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _is_image_plane(row: Row, before: Row) -> bool:
@@ -109,7 +116,5 @@ def _surface(row: Row) -> Surface:
     radius, thickness, index, semi_diameter = map(row.number, _COLUMNS[:4])
     conic, *aspheric = (row.number(name, 0.0) for name in ("conic", *_ASPHERIC))
     stop = _is_stop(row)
-    try:
+    with naming(row.where):
         return Surface(radius, thickness, index, semi_diameter, stop, conic, tuple(aspheric))
-    except InputError as error:
-        raise InputError(f"{row.where}: {error}") from error

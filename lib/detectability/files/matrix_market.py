@@ -1,7 +1,6 @@
 """Matrix Market files. SciPy's `mmread` takes 1,5 and 1.5D+02 for 1 and 1.5 without a word."""
 
-import gzip
-import json
+import io
 import re
 import warnings
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from scipy import sparse
 
 from ..errors import Array, InputError
 from ..grid import MAX_PIXELS
-from .arrays import naming_damage
+from .reading import encoding_of, naming_damage, open_bytes
 
 SUFFIXES = (".mtx", ".mtx.gz", ".mm")
 _BANNER = re.compile(
@@ -25,17 +24,14 @@ _LONGEST_LINE = 2**16
 
 def read_matrix_market(path: Path) -> Any:
     """The real matrix in a file: sparse from the coordinate form, dense from the array form."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    with naming_damage(path):
-        with opener(path, "rb") as file:
-            encoding = json.detect_encoding(file.read(4))
-        with opener(path, "rt", encoding=encoding, errors="replace") as file:
-            lines: Iterator[str] = filter(str.strip, iter(lambda: file.readline(_LONGEST_LINE), ""))
-            form, field, symmetry = _banner(path, next(lines, ""))
-            lines = (line for line in lines if not line.lstrip().startswith("%"))
-            shape, count = _sizes(path, next(lines, ""), form, symmetry)
-            width = 1 if form == "array" else 2 if field == "pattern" else 3
-            entries = _entries(path, lines, count, width)
+    with naming_damage(path), open_bytes(path) as stream:
+        file = io.TextIOWrapper(stream, encoding_of(stream.peek(4)), errors="replace")
+        lines: Iterator[str] = filter(str.strip, iter(lambda: file.readline(_LONGEST_LINE), ""))
+        form, field, symmetry = _banner(path, next(lines, ""))
+        lines = (line for line in lines if not line.lstrip().startswith("%"))
+        shape, count = _sizes(path, next(lines, ""), form, symmetry)
+        width = 1 if form == "array" else 2 if field == "pattern" else 3
+        entries = _entries(path, lines, count, width)
     if form == "coordinate":
         return _sparse(path, entries, shape, symmetry)
     if symmetry == "general":

@@ -11,7 +11,8 @@ from ..errors import Array, InputError, finite, non_negatives, one_of
 from ..grid import Grid
 from ..tomography import Scan
 from ..tomography.equations import MAX_EXACT_PIXELS
-from .sources import Part, Sources, in_words, split
+from .reading import split_source
+from .sources import Part, Sources, in_words
 
 MAX_RAYS = 2**24
 _ORDERS = {"C": "row by row", "F": "column by column"}
@@ -50,7 +51,7 @@ def read_scan(
     """
     grid, order = _grid(shape, pixel), _order("order", order)
     ray_order = None if ray_order is None else _order("ray_order", ray_order)
-    home, name = split(matrix)
+    home, name = split_source(matrix)
     sources = Sources(home)
     _require_one_noise(sources, variance, weights, object, scatter, randoms)
     mask = np.ones(grid.shape, bool)

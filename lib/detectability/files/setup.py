@@ -8,8 +8,9 @@ import numpy as np
 from scipy import fft
 
 from .. import channels as sets
-from ..errors import Array, InputError, finite, one_of, positive, positives, whole
+from ..errors import Array, InputError, one_of, positives, whole
 from ..grid import Grid
+from . import lengths
 from .image_file import Spacing
 from .regions import Region, region_around
 
@@ -81,13 +82,13 @@ class Setup:
         """Whether it means the same whatever the pixel size."""
         channels = self.width + _listed(self.scale)
         places = self.at + self.absent_at + self.size
-        return bool(channels) and all(map(_is_mm, channels + places))
+        return bool(channels) and all(map(lengths.is_mm, channels + places))
 
     def spacing(self, recorded: Spacing) -> Spacing:
         """The pixel size to use: that given, or else that recorded."""
         if self.pixel is None:
             return recorded
-        down, across = positives("--pixel", _pair("--pixel", self.pixel, one_will_do=True))
+        down, across = positives("--pixel", lengths.pair("--pixel", self.pixel, one_will_do=True))
         return float(down), float(across)
 
     def lesions(self, image: tuple[int, int], spacing: Spacing) -> list[Lesion]:
@@ -95,9 +96,9 @@ class Setup:
         lesions = []
         for index, at in enumerate(self.at or [Grid(image).centre]):
             size, width = (x[index % len(x)] if x else None for x in (self.size, self.width))
-            shape = None if size is None else _shape(size, spacing)
-            region = region_around(_centre("--at", at, spacing), shape, image)
-            others = [_centre("--absent-at", x, spacing) for x in self.absent_at]
+            shape = None if size is None else lengths.region_shape(size, spacing)
+            region = region_around(lengths.position("--at", at, spacing), shape, image)
+            others = [lengths.position("--absent-at", x, spacing) for x in self.absent_at]
             places = [region_around(centre, shape, image) for centre in others] or [region]
             lesions.append(Lesion(region, places, *self._channels(region, width, spacing)))
         return lesions
@@ -105,17 +106,17 @@ class Setup:
     def _channels(self, region: Region, width: Any, spacing: Spacing) -> tuple[Array, str]:
         if self.channels == "laguerre-gauss":
             length = min(region.shape) / 4 if width is None else width
-            stretch = _in_pixels("--width", length, spacing)
+            stretch = lengths.in_pixels("--width", length, spacing)
             chosen: Any = sets.laguerre_gauss(5 if self.count is None else self.count, width=1.0)
-            name = f"{len(chosen)} Laguerre-Gauss, of orders from 0, width {_spoken(length)}"
+            name = f"{len(chosen)} Laguerre-Gauss, of orders from 0, width {lengths.spoken(length)}"
             name += " (a quarter of the region, for want of --width)" * (width is None)
         else:
             count = 6 if self.count is None else self.count
             chosen = _FIXED_SETS.get(self.channels, lambda: sets.dyadic(count))()
             name, stretch = chosen.name, (1.0, 1.0)
             if self.scale is not None:
-                stretch = _in_pixels("--scale", self.scale, spacing)
-                name += f", stretched so that one pixel becomes {_spoken(self.scale)}"
+                stretch = lengths.in_pixels("--scale", self.scale, spacing)
+                name += f", stretched so that one pixel becomes {lengths.spoken(self.scale)}"
         return _profiles(chosen, stretch, region), name
 
 
@@ -131,68 +132,6 @@ def _profiles(chosen: Any, stretch: Sequence[float], region: Region) -> Array:
     v, u = grid.frequencies(half=True)
     shift = fft.rfft2(sets.all_pass().profiles(grid, region.at))
     return fft.irfft2(chosen.response(np.hypot(v * down, u * across)) * shift, grid.shape)
-
-
-def _shape(size: Any, spacing: Spacing) -> tuple[int, int]:
-    sides = _in_pixels("--size", size, spacing)
-    rows, cols = (whole("--size in pixels", round(n) if _is_mm(size) else n, 2) for n in sides)
-    return rows, cols
-
-
-def _centre(option: str, given: Any, spacing: Spacing) -> tuple[float, float]:
-    row, col = _pair(option, given, one_will_do=False) / _unit(option, given, spacing)
-    return round(float(row), 6), round(float(col), 6)  # Rounding must not move a region.
-
-
-def _in_pixels(option: str, given: Any, spacing: Spacing) -> tuple[float, float]:
-    """A length, counted in rows and in columns."""
-    numbers = _numbers(option, given)
-    if numbers.size != 1:
-        raise InputError(f"{option} must be one length, such as 32 or 20.5mm, but is {given}")
-    down, across = positive(option, numbers[0]) / _unit(option, given, spacing)
-    return float(down), float(across)
-
-
-def _pair(option: str, given: Any, one_will_do: bool) -> Array:
-    numbers = _numbers(option, given)
-    if numbers.shape != (2,) and not (one_will_do and numbers.shape == (1,)):
-        raise InputError(f"{option} must be row,col, such as 94.5,160.5, but is {given}")
-    return np.resize(numbers, 2)
-
-
-def _numbers(option: str, given: Any) -> Array:
-    if isinstance(given, str):
-        parts = [part.strip(" ()[]") for part in given.lower().split(",")]
-        if _is_mm(given) and not parts[-1].endswith("mm"):
-            raise InputError(f"{option} {given} mixes millimetres with pixels; end it with mm")
-        try:
-            given = [float(part.removesuffix("mm")) for part in parts]
-        except ValueError:
-            raise InputError(
-                f"{option} takes numbers of pixels, or millimetres with mm after them, "
-                f"not {given!r}"
-            ) from None
-    numbers = np.atleast_1d(finite(option, given))
-    if np.any((numbers != 0) & ((np.abs(numbers) < 1e-6) | (np.abs(numbers) > 1e6))):
-        raise InputError(f"{option} takes numbers from a millionth to a million, not {given}")
-    return numbers
-
-
-def _unit(option: str, given: Any, spacing: Spacing) -> Array:
-    if _is_mm(given) and spacing is None:
-        raise InputError(
-            f"{option} {given} is in millimetres, but the pixel size is not recorded in these "
-            "files; state it with --pixel, or give pixels"
-        )
-    return np.array(spacing if _is_mm(given) else (1.0, 1.0))
-
-
-def _is_mm(given: Any) -> bool:
-    return isinstance(given, str) and "mm" in given.lower()
-
-
-def _spoken(length: Any) -> str:
-    return f"{_numbers('a length', length)[0]:g} {'mm' if _is_mm(length) else 'pixels'}"
 
 
 def _listed(given: Any) -> list[Any]:

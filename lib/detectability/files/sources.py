@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ..errors import InputError
 from . import arrays, matrix_market
+from .reading import naming_damage, require_file, split_source
 
 SUFFIXES = arrays.SUFFIXES + matrix_market.SUFFIXES
 _SAVED_SPARSE = {"format", "shape", "data"}
@@ -48,13 +49,9 @@ class Sources:
         if not isinstance(source, str | Path):
             return Part(role, source)
         text = str(source)
-        if (
-            "::" in text
-            or text.lower().endswith(SUFFIXES)
-            or Path(text).suffix
-            and Path(text).exists()
-        ):
-            return self.named(role, *split(text))
+        other_file = Path(text).suffix and Path(text).exists()
+        if "::" in text or text.lower().endswith(SUFFIXES) or other_file:
+            return self.named(role, *split_source(text))
         try:
             return Part(role, float(text))
         except ValueError:
@@ -71,28 +68,19 @@ class Sources:
         return Part(f"{role} ({path}::{name})", found[name], path)
 
 
-def split(source: str | Path) -> tuple[Path, str | None]:
-    """The file and the name, if any, of FILE::NAME."""
-    location, _, name = str(source).partition("::")
-    return Path(location).expanduser(), name or None
-
-
 def in_words(shape: tuple[int, ...]) -> str:
     """A shape such as 1,020 × 480."""
     return " × ".join(f"{side:,}" for side in shape) or "one number"
 
 
 def _contents(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise InputError(f"there is no file {path}")
-    if not path.name.lower().endswith(SUFFIXES):
-        raise InputError(f"{path}: the name must end in {', '.join(SUFFIXES)}")
+    require_file(path, SUFFIXES)
     if path.name.lower().endswith(matrix_market.SUFFIXES):
         return {"matrix": matrix_market.read_matrix_market(path)}
     found = arrays.read_arrays(path)
     if path.suffix.lower() != ".npz" or _SAVED_SPARSE - found.keys():
         return found
-    with arrays.naming_damage(path):
+    with naming_damage(path):
         matrix = sparse.load_npz(path)
         if matrix.format in ("csr", "csc", "bsr"):
             matrix.check_format()  # Indices out of range would crash the first product.

@@ -1,16 +1,15 @@
-"""Text files, and tables of named columns as spreadsheets save them."""
+"""Tables of named columns as spreadsheets save them."""
 
 import csv
 import io
-import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
+from .reading import read_text
 
-MAX_BYTES = 1_000_000
 _DELIMITERS = ",;\t|"
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # Is 1,250 one and a quarter?
@@ -22,20 +21,6 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
-
-
-def read_text(path: str | Path, limit: int = MAX_BYTES) -> str:
-    """The text of a UTF-8 or UTF-16 file of at most `limit` bytes."""
-    try:
-        with Path(path).open("rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    if len(data) > limit:
-        raise InputError(f"{path} is larger than {limit / 1e6:g} MB, the limit for such a file")
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{path} is a workbook or an archive, not text; save a table as CSV")
-    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """MetaImage, NIfTI and TIFF, of which SimpleITK would read some damaged files in silence."""
 
-import gzip
 import itertools
 import re
 import struct
@@ -13,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .arrays import damaged, naming_damage
 from .image_file import ImageFile
-from .itk import describe, read_header
+from .itk import describe, not_grey, open_plain, read_header
+from .reading import damaged, naming_damage, open_bytes
 
 _LIST = re.compile(r"LIST(\s+\dD?)?")
 _NIFTI_TYPES = {
@@ -93,12 +92,11 @@ def open_nifti(path: Path) -> ImageFile:
         for key in ("datatype", "vox_offset", "scl_slope", "scl_inter")
     )
     if code not in _NIFTI_TYPES or reader.GetNumberOfComponents() > 1:
-        raise InputError(f"{path} holds colours or vectors; save one real grey value a pixel")
+        raise not_grey(path)
     count, rows, cols = file.shape
 
     def frames() -> Iterator[Any]:
-        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-        with naming_damage(path), opener(path, "rb") as stream:
+        with naming_damage(path), open_bytes(path) as stream:
             order = "<" if stream.read(4)[0] else ">"  # The first word is the header's length.
             dtype = np.dtype(order + _NIFTI_TYPES[int(code)])
             stream.seek(int(offset))
@@ -115,7 +113,7 @@ def open_nifti(path: Path) -> ImageFile:
 
 def open_tiff(path: Path) -> ImageFile:
     """One page or many. Of a stack cut short, SimpleITK would give the pages before the cut."""
-    file = describe(path, read_header(path, "TIFFImageIO"))
+    file = open_plain("TIFFImageIO", path)
     with naming_damage(path), path.open("rb") as stream:
         start = stream.read(2048)
         order = "<" if start[:2] == b"II" else ">"

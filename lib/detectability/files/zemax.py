@@ -10,7 +10,7 @@ from ..optics import Lens, Surface
 from ..optics.lens import MAX_SURFACES
 from ..optics.paraxial import ray_height
 from .glasses import D_LINE, catalogue_index, model_index, read_catalogue
-from .spreadsheets import read_text
+from .reading import naming, read_text
 
 _MILLIMETRES = {"MM": 1.0, "CM": 10.0, "IN": 25.4, "INCH": 25.4, "M": 1e3, "METER": 1e3}
 _MODEL_GLASS, _PLACEHOLDER = "___BLANK", (1.5, 40.0)
@@ -63,7 +63,7 @@ def read_zemax(
 ) -> Lens:
     """The lens in a .zmx file, at its primary wavelength and in its first configuration."""
     text = read_text(path)
-    try:
+    with naming(path):
         head, blocks, tail = _split(text)
         notes = _first_configuration(head, blocks, tail)
         _refuse_what_we_cannot_trace(blocks)
@@ -75,8 +75,6 @@ def read_zemax(
         surfaces = [_surface(*each, scale) for each in zip(blocks, indices, strict=False)]
         lens = Lens(_without_dummies(surfaces, blocks))
         lens = _with_field(_with_aperture(lens, head, scale), head, scale)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     return replace(lens, notes=(*notes, f"The wavelength is {wavelength:g} µm.", *sources))
 
 
@@ -233,7 +231,7 @@ def _surface(block: _Block, index: float, scale: float) -> Surface:
     rim = scale * (block.number("CLAP", 1, 0.0) or block.number("DIAM", 0, 0.0))
     conic, aspheric = block.number("CONI", 0, 0.0), _aspheric(block, scale)
     stop = "STOP" in block.lines
-    try:
+    with naming(block.name):
         return Surface(
             radius=scale / curvature if curvature else math.inf,
             thickness=math.inf if thickness >= 1e10 else thickness,  # Zemax's own infinity.
@@ -243,8 +241,6 @@ def _surface(block: _Block, index: float, scale: float) -> Surface:
             conic=conic,
             aspheric=aspheric,
         )
-    except InputError as error:
-        raise InputError(f"{block.name}: {error}") from error
 
 
 def _without_dummies(surfaces: list[Surface], blocks: Sequence[_Block]) -> tuple[Surface, ...]:

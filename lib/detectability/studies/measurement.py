@@ -124,11 +124,8 @@ def estimate(
 
     if traps:
         trap.refuse_correlated(white)
-    if (
-        traps
-        and not remove_mean
-        and (offset := trap.level_offset(np.transpose(zones), n_present, grid))
-    ):
+    seek_drift = traps and not remove_mean
+    if seek_drift and (offset := trap.level_offset(np.transpose(zones), n_present, grid)):
         gains = basis.sum(axis=1)
         levelled = float(np.linalg.norm(white.delta - offset * gains @ white.transform))
         centred = whiten(outputs - np.outer(means, gains), n_present, size).plug_in

@@ -31,9 +31,8 @@ class Regions:
 
     def image(self, index: int) -> Array:
         split = len(self.present)
-        return (self.present[index] if index < split else self.absent[index - split]) + np.float64(
-            0
-        )
+        image = self.present[index] if index < split else self.absent[index - split]
+        return image + np.float64(0)  # The sum turns −0 into 0, so equal images have equal bytes.
 
     def name(self, index: int) -> str:
         side, place = (0, index) if index < len(self.present) else (1, index - len(self.present))

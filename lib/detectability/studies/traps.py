@@ -162,7 +162,6 @@ def _chance_of_equal(images: Array) -> float:
     """
     steps = np.diff(np.sort(images, axis=0), axis=0)
     step = steps[steps > 0].min(initial=np.inf)
-    deviations = np.linalg.svd(images - images.mean(axis=0), compute_uv=False) / np.sqrt(
-        len(images)
-    )
+    centred = images - images.mean(axis=0)
+    deviations = np.linalg.svd(centred, compute_uv=False) / np.sqrt(len(images))
     return float(np.exp(-np.log(np.maximum(np.sqrt(4 * np.pi) * deviations / step, 1)).sum()))

@@ -1,0 +1,95 @@
+"""What every reader shares: finding and opening a file, and naming it when it is at fault."""
+
+import gzip
+import importlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+
+MAX_TEXT_BYTES = 1_000_000
+
+
+def split_source(source: str | Path) -> tuple[Path, str | None]:
+    """The path and the name, if any, of PATH::NAME."""
+    location, _, name = str(source).partition("::")
+    if not location:
+        raise InputError(f"there is no file or folder in {str(source)!r}; give its path")
+    return Path(location).expanduser(), name or None
+
+
+def require_file(path: Path, suffixes: tuple[str, ...]) -> None:
+    """Refuse all but a file whose name ends in one of `suffixes`."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file in it")
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    if not path.name.lower().endswith(suffixes):
+        raise InputError(f"{path}: the name must end in {', '.join(suffixes)}")
+
+
+def open_bytes(path: Path) -> Any:
+    """A file's bytes as a stream, unpacked if its name ends in .gz."""
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def encoding_of(start: bytes) -> str:
+    """UTF-8 or UTF-16, with or without a byte-order mark, from a text's first bytes."""
+    return json.detect_encoding(start)
+
+
+def read_text(path: str | Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """The text of a UTF-8 or UTF-16 file of at most `limit` bytes."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if len(data) > limit:
+        raise InputError(f"{path} is larger than {limit / 1e6:g} MB, the limit for such a file")
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{path} is a workbook or an archive, not text; save a table as CSV")
+    return data.decode(encoding_of(data), errors="replace")
+
+
+def needed_for(path: Path, library: str) -> Any:
+    """The module `library`, or an error that says how to install it."""
+    try:
+        return importlib.import_module(library)
+    except ImportError as error:
+        raise InputError(
+            f"reading {path} needs {library}, which comes with the `files` extra: "
+            "run `pip install '.[files]'` in detectability's folder, "
+            "or `pip install SimpleITK pymatreader`"
+        ) from error
+
+
+@contextmanager
+def naming(where: object) -> Iterator[None]:
+    """Put `where`, such as a file and its line, in front of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
+
+
+@contextmanager
+def naming_damage(path: Path) -> Iterator[None]:
+    """Report whatever a library raises on a damaged file as an error that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # Parsers of binary files raise a dozen unrelated kinds.
+        raise damaged(path, str(error) or type(error).__name__) from error
+
+
+def damaged(path: Path, reason: str) -> InputError:
+    """The error for a file that cannot be read."""
+    return InputError(
+        f"{path} is truncated, damaged or unreadable ({' '.join(reason.split())[:160]}); "
+        "copy or export it again"
+    )
