@@ -31,6 +31,7 @@ def open_lab(root: Path, options: list[str]) -> None:
         *(sys.executable, "-m", "jupyterlab"),
         f"--ServerApp.root_dir={root.resolve()}",
         f"--LabApp.user_settings_dir={settings}",
+        f"--LabApp.workspaces_dir={settings / 'workspaces'}",
         f"--LabApp.default_url=/lab/tree/{first}",
         # JupyterLab would otherwise ask the network for a newer version and for extensions.
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",

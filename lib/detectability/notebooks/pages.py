@@ -110,6 +110,8 @@ def _write_downloads(app: Sphinx, error: Exception | None) -> None:
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the extension."""
     _book["root"] = Path(app.srcdir)
+    # A chapter's label is its file's name, so a link finds both. They lead to the same page.
+    app.config.suppress_warnings = [*app.config.suppress_warnings, "myst.xref_ambiguous"]
     app.add_directive("checked-numbers", CheckedNumbers)
     app.connect("env-get-outdated", _outdated)
     app.connect("build-finished", _write_downloads)

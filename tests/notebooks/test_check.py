@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from detectability.notebooks import check
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    """What the checks display: a list of (output, entry for the table of checked numbers)."""
+    outputs = []
+
+    def display(bundle, metadata, raw):
+        outputs.append((bundle, metadata[check.METADATA_KEY]))
+
+    monkeypatch.setattr(check, "display", display)
+    return outputs
+
+
+@pytest.mark.parametrize(
+    ("kind", "rest", "options", "holds", "fails"),
+    [
+        (check.close, [10], {"rtol": 0.1}, [9.01, 10.99], [8.99, 11.01]),
+        (check.close, [10], {"atol": 1, "rtol": 0.1}, [8.01, 11.99], [7.99, 12.01]),
+        (check.close, [10], {}, [10], [10 + 1e-12]),
+        (check.sampled, [10, 0.5], {}, [8.01, 11.99], [7.99, 12.01]),
+        (check.below, [10], {}, [-1e9, 10], [10.01]),
+        (check.above, [10], {}, [10, 1e9], [9.99]),
+        (check.between, [1, 2], {}, [1, 2], [0.99, 2.01]),
+    ],
+)
+def test_a_check_holds_up_to_its_tolerance_and_no_further(shown, kind, rest, options, holds, fails):
+    kind("Claim", holds, *rest, against="a rule", **options)
+    for value in [*fails, np.nan]:
+        with pytest.raises(check.CheckFailed):
+            kind("Claim", [*holds, value], *rest, against="a rule", **options)
+    assert len(shown) == 1
+
+
+def test_a_failure_names_the_claim_the_worst_value_and_what_was_expected():
+    with pytest.raises(check.CheckFailed) as failure:
+        check.close("Two routes agree", [1.0, 2.5, 3.1], [1, 2, 3], against="a sum", rtol=0.01)
+    assert str(failure.value) == (
+        "“Two routes agree” does not hold: found 2.5 (worst of 3), expected 2 ± 1%; against a sum"
+    )
+
+
+@pytest.mark.parametrize(
+    "vacuous",
+    [
+        lambda: check.close("Claim", [], [], against="nothing"),
+        lambda: check.below("Claim", [], 1, against="nothing"),
+        lambda: check.close("Claim", 1, np.inf, against="an overflow", rtol=1e-6),
+        lambda: check.sampled("Claim", 1, 100, np.inf, against="one sample"),
+    ],
+)
+def test_a_check_that_could_not_fail_does_fail(vacuous):
+    with np.errstate(invalid="ignore"), pytest.raises(check.CheckFailed, match="Claim"):
+        vacuous()
+
+
+def test_a_claim_stays_text(shown):
+    check.below('a <b> "b"', 1, 2, against="<i>c</i> & d")
+    [(bundle, entry)] = shown
+    assert "a &lt;b&gt; &quot;b&quot;" in bundle["text/html"]
+    assert "&lt;i&gt;c&lt;/i&gt; &amp; d" in bundle["text/html"]
+    assert entry["anchor"] == "check-a-b-b"

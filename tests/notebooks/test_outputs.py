@@ -1,0 +1,85 @@
+"""Sliders, tables and recorded numbers, as a chapter's cell shows them."""
+
+import base64
+import io
+import json
+
+import pytest
+from bs4 import BeautifulSoup
+from matplotlib.figure import Figure
+from PIL import Image
+
+from detectability import InputError
+from detectability.notebooks import explore, numbers, record, sliders, table, tables
+
+MARKUP = '</script><b title="x">$a$ & b</b>'
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    bundles = []
+    for module in (numbers, sliders, tables):
+        monkeypatch.setattr(module, "display", lambda bundle, **_: bundles.append(bundle))
+    monkeypatch.setenv(numbers.MODE_VARIABLE, "page")
+    return bundles
+
+
+def blank(width=2, height=1):
+    return Figure(figsize=(width, height), dpi=10)
+
+
+def size_of(address):
+    return Image.open(io.BytesIO(base64.b64decode(address.rpartition(",")[2]))).size
+
+
+def test_a_page_gets_every_combination_with_the_last_slider_running_fastest(shown):
+    explore(blank, width=[1, 2], height=[3, 4, 5])
+    page = BeautifulSoup(shown[0]["text/html"], "html.parser")
+    frames = json.loads(page.script.string)["frames"]
+    assert [size_of(f) for f in frames] == [(w, h) for w in (10, 20) for h in (30, 40, 50)]
+    # The width starts at its default, and the height, whose default is not offered, in the middle.
+    assert size_of(page.img["src"]) == (20, 40)
+    assert [output.text for output in page("output")] == ["2", "4"]
+
+
+def test_a_live_kernel_gets_widgets_and_a_still(shown, monkeypatch):
+    monkeypatch.delenv(numbers.MODE_VARIABLE)
+    explore(blank, width=[1, 2, 3, 4])
+    assert "application/vnd.jupyter.widget-view+json" in shown[0]
+    assert size_of(shown[0]["image/png"]) == (20, 10)
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [({"width": [1]}, "width needs two"), ({"width": range(9), "height": range(9)}, "81 frames")],
+)
+def test_too_few_or_too_many_settings_are_refused(shown, values, words):
+    with pytest.raises(InputError, match=words):
+        explore(blank, **values)
+
+
+def test_a_sliders_words_stay_text(shown):
+    def draw(name):
+        return blank()
+
+    draw.__doc__ = MARKUP
+    explore(draw, name=["plain", MARKUP], labels={"name": MARKUP})
+    page = BeautifulSoup(shown[0]["text/html"], "html.parser")
+    assert not page.b
+    assert page.img["alt"] == page.span.text == page.output.text == MARKUP
+    assert json.loads(page.script.string)["texts"] == [["plain", MARKUP]]
+
+
+def test_a_tables_cells_stay_text(shown):
+    table([MARKUP], [[MARKUP]])
+    page = BeautifulSoup(shown[0]["text/html"], "html.parser")
+    assert page.th.text == page.td.text == MARKUP
+
+
+def test_recorded_numbers_are_printed_only_where_prose_is_not_filled_in(shown, monkeypatch, capsys):
+    record(snr=1 / 3)
+    assert shown == [{f"{numbers.GLUE_PREFIX}text/plain": str(1 / 3)}]
+    assert capsys.readouterr().out == ""
+    monkeypatch.delenv(numbers.MODE_VARIABLE)
+    record(snr=1 / 3, count=20)
+    assert capsys.readouterr().out == "snr = 0.3333, count = 20\n"
