@@ -18,7 +18,7 @@ lint: .venv/.installed
 	$(BIN)/lint-imports
 
 test: lint book
-	$(BIN)/pytest --numprocesses=2
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup
 
 lab: .venv/.installed
 	@$(BOOK) lab $(OPTIONS)
@@ -26,12 +26,25 @@ lab: .venv/.installed
 notebooks: .venv/.installed
 	@$(BOOK) notebooks
 
+# Some rows alone: make bench ROWS="sweep rays". The constraints keep the book's versions as they are.
+bench: .venv/.installed
+	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	@$(BIN)/python -m benchmarks $(ROWS)
+
 clean:
 	rm -rf _build
+
+# An environment works only where it was made, so a moved or copied checkout gets a new one.
+MADE_IN := $(shell cat .venv/.installed 2>/dev/null)
+ifneq ($(MADE_IN),$(CURDIR))
+.PHONY: .venv/.installed
+MOVED := $(if $(MADE_IN),yes)
+endif
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
 	@echo "Installing into .venv, which takes a minute or two"
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[book,files,dev]'
-	@touch $@
+	$(if $(MOVED),rm -rf .venv)
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv --clear .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[book,files,dev]'
+	@echo "$(CURDIR)" > $@
