@@ -18,14 +18,14 @@ class Subspace:
     """A `basis` V for `equations`, with the small matrices `data` = VᵀFV and `penalty` = VᵀRV.
 
     The basis is kept orthonormal in F + βR, for a `beta` amid the `betas` that it is to serve.
-    F is applied once to each of its vectors.
+    F is applied once to each of its vectors. Keep no view of `basis` or `products` past `extend`.
     """
 
     def __init__(self, equations: Any, betas: Array) -> None:
         typical, length = equations.preconditioner.typical, equations.length
         self.beta = np.clip(np.sqrt(betas.min() * betas.max()), 1e-4 * typical, 1e4 * typical)
         self._equations, self._done = equations, 0.0
-        self._store = np.empty((2, 0, length))
+        self._store = np.empty((0, 2, length))
         self.data = self.penalty = np.empty((0, 0))
         self.capacity = min(_MOST_VECTORS, _MOST_NUMBERS // length)
 
@@ -35,12 +35,12 @@ class Subspace:
     @property
     def basis(self) -> Array:
         """V, as [vector, unknown]."""
-        return self._store[0, : len(self)]
+        return self._store[:, 0]
 
     @property
     def products(self) -> Array:
         """F times each vector of the basis."""
-        return self._store[1, : len(self)]
+        return self._store[:, 1]
 
     def improve(self, vectors: Array, error: float, rtol: float, progress: Progress = None) -> bool:
         """Extend by `vectors` if `error` exceeds `rtol`. False means that the solution is final."""
@@ -66,14 +66,12 @@ class Subspace:
         products = self._equations.data_term(vectors)
         data, penalty = self._couplings(vectors, vectors, products)
         mix = whitening(data + self.beta * penalty, 1e-8)
-        old, new = len(self), len(self) + len(mix)
-        if new > self._store.shape[1]:
-            store = np.empty((2, max(new, min(3 * new // 2, self.capacity)), vectors.shape[1]))
-            store[:, :old] = self._store[:, :old]
-            self._store = store
-        self._store[:, old:new] = mix @ vectors, mix @ products
         if len(mix):
-            rows = self._couplings(self._store[0, old:new], *self._store[:, :new])
+            old = len(self)
+            # Growing in place halves the peak of memory. It leaves earlier views invalid.
+            self._store.resize((old + len(mix), *self._store.shape[1:]), refcheck=False)
+            self.basis[old:], self.products[old:] = mix @ vectors, mix @ products
+            rows = self._couplings(self.basis[old:], self.basis, self.products)
             self.data, self.penalty = map(bordered, (self.data, self.penalty), rows)
         return len(mix)
 
