@@ -96,7 +96,7 @@ def test_the_local_route_never_forms_the_matrix():
     ("options", "cause"),
     [
         ({"views": 0}, "views"),
-        ({"views": 10**9}, "limit"),
+        ({"views": 10**9}, "4,096"),
         ({"counts": -1}, "counts"),
         ({"arc": 90}, "arc"),
         ({"orbit": 100}, "orbit"),

@@ -10,7 +10,7 @@ from scipy.linalg import blas
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from ..errors import Array, InputError, finite, positives
-from ..grid import Grid, Position
+from ..grid import MAX_PIXELS, Grid, Position
 
 _BLOCK = 2**22  # Numbers in a temporary array.
 _ADJOINT_TOLERANCE = 1e-5  # Loose enough for projectors that work in single precision.
@@ -69,6 +69,11 @@ class Scan:
     def fisher_matrix(self) -> Array:
         """F_ε as a dense matrix over the support's pixels: 8n² bytes, so for small images."""
         inside = np.flatnonzero(self.support)
+        if len(inside) ** 2 > MAX_PIXELS:
+            raise InputError(
+                f"F for {len(inside):,} pixels would exceed the limit of 2³¹ values in memory; "
+                "scan.fisher multiplies by it without forming it"
+            )
         if isinstance(self.operator, LinearOperator):
             blocks = np.array_split(inside, 1 + len(inside) * self.variance.size // _BLOCK)
             return np.vstack([self.inside(self.fisher_columns(block)) for block in blocks])

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..channels import Channels, profiles_of
-from ..errors import Array, non_negative, non_negatives, whole
-from ..grid import Position
+from ..errors import Array, InputError, non_negative, non_negatives, whole
+from ..grid import MAX_PIXELS, Position
 from ..objects import Task
 from ..observers import SampledSnr, sampled_snr
 from ..parallel import Progress, Rng, generator, in_batches
@@ -17,6 +17,7 @@ from .pwls import minimisers
 from .scan import Scan
 from .weighting import weighs_background
 
+MAX_SCANS = 10**7
 _BATCH = 2**22  # Data values in a class, in one batch.
 
 
@@ -28,7 +29,12 @@ def simulate_scans(
     The noise is Gaussian, with the scan's variance. The phantom is left out: being the same in
     every scan, it changes no linear observer's SNR.
     """
-    count, rng = scan.grid.stack_shape(count)[0], generator(rng)
+    count, rng = whole("count", count), generator(rng)
+    if count > (most := MAX_PIXELS // (2 * max(scan.variance.size, scan.grid.size))):
+        raise InputError(
+            f"count is {count:,}, but the limit of 2³¹ values in memory allows {most:,} of these "
+            "scans a class; simulate them in batches, as simulated_snr does"
+        )
     data = np.sqrt(scan.variance) * rng.standard_normal((2 * count, scan.variance.size))
     if task.background is not None:
         data += scan.project(task.background.sample(scan.grid, 2 * count, rng))
@@ -55,7 +61,8 @@ def simulated_snr(
     noise = non_negative("internal_noise", internal_noise)
     equations = Equations(scan, task.background, weighs_background(task.background, weighting))
     profiles = profiles_of(channels, scan.grid, at)
-    count = whole("count", count, least=len(profiles) + 2)
+    most = MAX_PIXELS // (2 * len(profiles) * max(betas.size, 1))  # Channel outputs are kept.
+    count = whole("count", count, least=len(profiles) + 2, most=min(most, MAX_SCANS))
 
     def channel_outputs(size: int, stream: np.random.Generator) -> Any:
         data = np.vstack(simulate_scans(scan, task, size, at, stream))

@@ -12,8 +12,11 @@ from ..errors import Array, InputError, non_negatives, positive, whole
 from ..grid import Position
 from ..objects import Phantom
 from .projector import Projector
+from .radon import MAX_SAMPLES
 from .scan import Scan
 
+MAX_SIDE = 2048
+MAX_ENTRIES = 2**29  # Of a formed matrix: 6 GB, and twice that while it is built.
 _MOST_ENTRIES = 2**24  # Up to here the formed matrix is the quicker way to multiply.
 
 
@@ -39,18 +42,23 @@ class SpectScan(Scan):
         self.grid, self.angles = projector.grid, projector.angles
         self.support = np.ones(self.grid.shape, bool)
         self.sinogram_shape = (len(self.angles), projector.bins)
+        # The local route's tables: a small part of the set-up, but more than one SNR would take.
+        self.directions, self._noise_at_nodes = self._directions(), self._noise_tables()
 
     @cached_property
     def matrix(self) -> sparse.csr_array:
         """A, as a sparse array [ray, pixel], built when first asked for."""
+        if self._entries > MAX_ENTRIES:
+            raise InputError(
+                f"this scan's matrix would hold about {self._entries:.2g} entries, and the limit "
+                "is 2²⁹; scan.operator multiplies by it without forming it"
+            )
         return self.projector.matrix()
 
     @cached_property
     def operator(self) -> Any:
         """The matrix if it is small, and otherwise an operator that never forms it."""
-        table = self.projector.footprints
-        entries = self.projector.survival.size * table.nnz / table.shape[0]
-        return self.matrix if entries <= _MOST_ENTRIES else self.projector.operator()
+        return self.matrix if self._entries <= _MOST_ENTRIES else self.projector.operator()
 
     def column(self, at: Position = None) -> Array:
         """The mean data [ray] from unit activity in the pixel that contains `at`."""
@@ -72,8 +80,7 @@ class SpectScan(Scan):
         gain = self.projector.sensitivity * self.projector.survival[:, pixels].astype(float)
         return Views(gain, spread, certainty, variance)
 
-    @cached_property
-    def directions(self) -> list[sparse.csr_array]:
+    def _directions(self) -> list[sparse.csr_array]:
         """Weights [frequency, view] that interpolate the views at each `rfft2` frequency's angle.
 
         A full orbit meets each direction from two sides, and so has two sets. The zero frequency
@@ -93,8 +100,13 @@ class SpectScan(Scan):
             sides.append(sparse.vstack([mean, rest], format="csr"))
         return sides
 
-    @cached_property
-    def _noise_at_nodes(self) -> list[Array]:
+    @property
+    def _entries(self) -> float:
+        table = self.projector.footprints
+        return self.projector.survival.size * table.nnz / table.shape[0]
+
+    def _noise_tables(self) -> list[Array]:
+        """1/σ² and σ², averaged over each node's squared footprint: [view, node] each."""
         squares, variance = self.projector.footprints**2, self.variance.reshape(self.sinogram_shape)
         total = np.maximum(squares.sum(axis=1), np.finfo(float).tiny)
         return [(squares @ values.T).T / total for values in (1 / variance, variance)]
@@ -125,8 +137,8 @@ def spect_scan(
         raise InputError(f"phantom must be an objects.Phantom, not {type(phantom).__name__}")
     if positive("arc", arc) not in (180, 360):
         raise InputError(f"arc must be 180 or 360 degrees, but is {arc:g}")
-    views, counts = phantom.grid.stack_shape(whole("views", views))[0], positive("counts", counts)
-    floor = positive("scatter", scatter)
+    views = phantom.grid.stack_shape(whole("views", views, most=MAX_SAMPLES))[0]
+    counts, floor = positive("counts", counts), positive("scatter", scatter)
     _check_phantom(phantom, positive("orbit", orbit))
     angles = np.radians(arc) * np.arange(views) / views
     projector = Projector(phantom, angles, orbit, non_negatives("blur", blur, (3,)))
@@ -141,6 +153,11 @@ def spect_scan(
 
 
 def _check_phantom(phantom: Phantom, orbit: float) -> None:
+    if max(phantom.grid.shape) > MAX_SIDE:
+        raise InputError(
+            f"the phantom's shape is {phantom.grid.shape}, over the limit of {MAX_SIDE:,} pixels "
+            "a side; use larger pixels"
+        )
     if not phantom.activity.any():
         raise InputError("the phantom's activity is zero everywhere, so it gives no counts")
     rows, cols = phantom.grid.shape
