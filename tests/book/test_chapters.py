@@ -1,6 +1,5 @@
 """What every chapter must have, and its second run."""
 
-import ast
 import re
 
 import pytest
@@ -37,10 +36,13 @@ def test_every_chapter_is_in_the_contents():
 
 @each_chapter
 def test_the_variation_changes_the_seed_and_a_setting(name):
-    defaults, variation = CHAPTERS[name].defaults(), CHAPTERS[name].variation
+    cells = CHAPTERS[name].notebook().cells
+    [parameters] = [cell for cell in cells if "parameters" in cell.metadata.get("tags", [])]
+    defaults, variation = {}, CHAPTERS[name].variation
+    exec(parameters.source, {}, defaults)
     assert {"seed"} < set(variation) <= set(defaults)
     for parameter, value in variation.items():
-        assert value != ast.literal_eval(defaults[parameter])
+        assert value != defaults[parameter]
 
 
 @each_chapter
