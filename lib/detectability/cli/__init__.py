@@ -1,6 +1,7 @@
 """The `detectability` command. Commands import the library only when they run, so help is quick."""
 
 import sys
+from typing import Any, NoReturn
 
 import typer
 
@@ -8,12 +9,13 @@ from . import book, dose, lens, plan, pwls, studies
 
 app = typer.Typer(
     help="How well can an observer detect a signal in your images, scanner or lens?",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 for module in (studies, plan, dose, pwls, lens, book):
     app.add_typer(module.app)
+
+_UsageError: Any = typer.BadParameter.__base__  # Typer exports only this one of its kinds.
 
 
 def main() -> None:
@@ -21,11 +23,20 @@ def main() -> None:
     # An old terminal or a pipe on Windows may have no σ or ∝, and a file's name may be any bytes.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app()
+        sys.exit(app(None if sys.argv[1:] else ["--help"], standalone_mode=False))
+    except _UsageError as error:
+        command = error.ctx.command_path if error.ctx else "detectability"
+        _refuse(f"{error.format_message().rstrip('.')} (see {command} --help)")
+    except OSError as error:  # Such as a folder that may not be entered.
+        _refuse(str(error))
     except ValueError as error:
         from ..errors import InputError
 
         if not isinstance(error, InputError):
             raise
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _refuse(str(error))
+
+
+def _refuse(message: str) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(2)

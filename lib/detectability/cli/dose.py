@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from .image_options import Level, with_setup
-from .image_reports import by_lesion, confidence, estimate_records, merged, print_conventions
-from .output import Json, Plot, print_json, print_table, progress_bar, save_plot
+from .image_options import with_setup
+from .image_reports import by_lesion, confidence, estimate_records, merged
+from .options import Json, Level, Plot, option
+from .output import print_conventions, print_json, print_table, progress_bar, save_plot
 
 app = typer.Typer()
 
@@ -22,10 +23,10 @@ def dose(
     *,
     setup: Any,
     reference: Annotated[
-        str | None, typer.Option(metavar="METHOD", help="The method to match. Default: the first.")
+        str | None, option(None, "The method to match. Default: the first.", "METHOD")
     ] = None,
     reference_dose: Annotated[
-        float | None, typer.Option(help="The reference's dose. Default: its highest.")
+        float | None, option(None, "The reference's dose. Default: its highest.", "DOSE")
     ] = None,
     level: Level = 0.95,
     json: Json = False,
@@ -40,7 +41,8 @@ def dose(
     with progress_bar("Reading images") as progress:
         study = files.measure_doses(table, setup, reference, reference_dose, level, progress)
     first = study.measurements[0]
-    save_plot(plot, lambda: plots.dose_figure(first.labels, study.curves, study.matches))
+    read = [table, *(path for one in study.measurements for path in one.paths)]
+    save_plot(plot, lambda: plots.dose_figure(first.labels, study.curves, study.matches), read)
     rows = enumerate(zip(study.rows, study.measurements, strict=True), start=1)
     conventions = merged({f"row {i} ({row.method})": one.conventions for i, (row, one) in rows})
     count = len(study.rows) * len(first.lesions)
@@ -83,7 +85,6 @@ def _print_lesion(record: dict[str, Any], reference: str) -> None:
             for p in record["points"]
         ],
     )
-    print()
     for curve in record["curves"]:
         doubt = "" if curve["fits"] else ", but the estimates do not follow a power law"
         print(f"{curve['method']}: the fit is SNR ∝ dose^{curve['exponent']:.2f}{doubt}.")

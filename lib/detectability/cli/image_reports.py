@@ -1,4 +1,4 @@
-"""Estimates and their conventions, as JSON and as text."""
+"""Estimates and their conventions, as `measure`, `compare` and `dose` report them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -20,14 +20,6 @@ def estimate_records(measurement: Any) -> list[dict[str, Any]]:
 def by_lesion(records: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """One lesion's keys stand at the top; several go in a list."""
     return records[0] if len(records) == 1 else {"lesions": records}
-
-
-def print_conventions(conventions: Mapping[str, str]) -> None:
-    """What was read, and every choice on which tools differ."""
-    print("\nConventions")
-    width = max(map(len, conventions))
-    for name, words in conventions.items():
-        print(f"  {name:{width}}  {words}")
 
 
 def merged(conventions: Mapping[str, Mapping[str, str]]) -> dict[str, str]:

@@ -1,13 +1,12 @@
 """`detectability lens`: the SNR of the user's own lens in an x-ray camera."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from .options import numbers, option
-from .output import Json, Plot, print_json, print_table, progress_bar, save_plot
+from .options import Json, Plot, numbers, option, output_file
+from .output import print_json, print_table, progress_bar, save_plot, spare_inputs
 
 app = typer.Typer()
 
@@ -15,23 +14,11 @@ _SWEEP, _LENS, _CAMERA, _TASK = "Sweep", "Lens", "Screen and sensor", "Dose and 
 _DISTANT = "is set for a distant object; to image a screen, give --magnification, such as -0.1"
 
 
-class Sweep(StrEnum):
-    field = "field"
-    aperture = "aperture"
-    magnification = "magnification"
-    defocus = "defocus"
-
-
-class Background(StrEnum):
-    lumpy = "lumpy"
-    uniform = "uniform"
-
-
-@app.command(no_args_is_help=True)
+@app.command()
 def lens(
     file: Annotated[Path, typer.Argument(help="A prescription (.csv) or a Zemax file (.zmx).")],
     against: Annotated[
-        Sweep | None,
+        str | None,
         option(_SWEEP, "field (the default), aperture, magnification or defocus.", "WHAT"),
     ] = None,
     values: Annotated[
@@ -70,35 +57,34 @@ def lens(
     fluence: Annotated[float, option(_TASK, "The dose: incident x-rays per mm².", "N")] = 5.98e5,
     sigma: Annotated[float, option(_TASK, "The Gaussian signal's sigma.", "MM")] = 1.0,
     contrast: Annotated[float, option(_TASK, "Its peak over the mean fluence.", "X")] = 0.1,
-    background: Annotated[
-        Background, option(_TASK, "lumpy or uniform.", "KIND")
-    ] = Background.lumpy,
-    save: Annotated[
-        Path | None, typer.Option(help="Write the lens as a prescription.", metavar="FILE.csv")
-    ] = None,
+    background: Annotated[str, option(_TASK, "lumpy or uniform.", "KIND")] = "lumpy",
+    save: Annotated[Path | None, output_file("Write the lens as a prescription", ".csv")] = None,
     json: Json = False,
     plot: Plot = None,
 ) -> None:
-    """SNR against field, aperture, magnification or defocus for your own lens.
+    """Find the SNR against field, aperture, magnification or defocus for your lens.
 
     The lens images a phosphor screen on a sensor. The task is to find a Gaussian lesion.
 
     Example: detectability lens relay.csv --against aperture --plot snr.png
     """
     from .. import channels, files, optics, plots
-    from ..errors import InputError
+    from ..errors import InputError, one_of
+    from ..optics.study import SWEEPS
 
+    swept = one_of("--against", against or "field", SWEEPS)
     screen = optics.Screen(absorption, thickness, gain, swank)
     sensor = optics.Sensor(pixel, read_noise, efficiency=efficiency)
-    task = optics.lesion_task(sigma, contrast, textured=background == Background.lumpy)
+    textured = one_of("--background", background, ("lumpy", "uniform")) == "lumpy"
+    task = optics.lesion_task(sigma, contrast, textured)
     settings, places = numbers("--values", values), numbers("--heights", heights)
     read = files.read_lens(file, _glasses(glass or []), catalogue or [])
-    if save and save.exists() and any(map(save.samefile, [file, *(catalogue or [])])):
-        raise InputError(f"--save {save} would replace a file that is being read; give a new name")
-    if defocus and (against == Sweep.magnification or (against == Sweep.aperture and refocus)):
+    inputs = [file, *(catalogue or [])]
+    spare_inputs("--save", save, inputs)
+    if defocus and (against == "magnification" or (against == "aperture" and refocus)):
         raise InputError(f"--defocus would be undone: this sweep refocuses at each {against}")
     distant = read.magnification == 0 and magnification is None
-    if distant and against == Sweep.magnification and settings:
+    if distant and against == "magnification" and settings:
         magnification, distant = settings[len(settings) // 2], False
     if distant and (against or values or heights or na is not None or refocus or plot):
         raise InputError(f"{file} {_DISTANT}")
@@ -109,24 +95,15 @@ def lens(
     if distant:
         notes.append(f"No SNR was computed: the lens {_DISTANT}.")
     else:
-        camera, swept = optics.Camera(screen, chosen, sensor), str(against or Sweep.field)
+        camera, observer = optics.Camera(screen, chosen, sensor), channels.dense_dog()
+        sweep = swept, settings, places
         with progress_bar("Tracing") as progress:
-            study = optics.lens_study(
-                camera,
-                task,
-                channels.dense_dog(),
-                swept,
-                settings,
-                places,
-                fluence,
-                refocus,
-                progress,
-            )
+            study = optics.lens_study(camera, task, observer, *sweep, fluence, refocus, progress)
         keys = ("against", "values", "heights", "snr", "rms", "collected")
         result |= {key: getattr(study, key) for key in keys}
         tables.append(study.table())
         notes += study.notes
-        save_plot(plot, lambda: plots.lens_report(study))
+        save_plot(plot, lambda: plots.lens_figure(study), inputs)
     if save:
         files.write_lens(save, chosen)
     if json:
@@ -134,8 +111,8 @@ def lens(
         return
     for header, rows in tables:
         print_table(header, rows)
-        print()
-    print(*notes, sep="\n", end="\n" * bool(notes))
+    for note in notes:
+        print(note)
 
 
 def _glasses(pairs: list[str]) -> dict[str, float]:

@@ -1,38 +1,18 @@
-"""What every command shares: its two output options, tables, progress bars and plots."""
+"""What the commands give back: JSON, tables, notes, progress bars and plots."""
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
-_PLOT_FORMATS = (".png", ".pdf", ".svg")
 _QUIET_SECONDS = 1.0
-
-
-def _plot_target(path: Path | None) -> Path | None:
-    """Refuse a plot that cannot be written before the work is done, not after."""
-    from ..errors import InputError
-
-    if path and path.suffix.lower() not in _PLOT_FORMATS:
-        raise InputError(f"--plot {path}: the name must end in {', '.join(_PLOT_FORMATS)}")
-    if path and not path.parent.is_dir():
-        raise InputError(f"--plot {path}: there is no folder {path.parent}")
-    return path
-
-
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
-Plot = Annotated[
-    Path | None,
-    typer.Option(help="Draw the result (.png, .pdf, .svg).", metavar="FILE", callback=_plot_target),
-]
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -41,13 +21,22 @@ def print_json(result: dict[str, Any]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print a table. Its cells are plain text, never markup."""
+    """Print a table and an empty line. Its cells are plain text, never markup."""
     table = Table(box=None, pad_edge=False)
     for title in header:
         table.add_column(Text(title), overflow="fold")
     for row in rows:
         table.add_row(*map(Text, row))
     Console().print(table)
+    print()
+
+
+def print_conventions(conventions: Mapping[str, str]) -> None:
+    """What was read, and every choice on which tools differ."""
+    print("\nConventions")
+    width = max(map(len, conventions))
+    for name, words in conventions.items():
+        print(f"  {name:{width}}  {words}")
 
 
 @contextmanager
@@ -69,10 +58,25 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
             bar.stop()
 
 
-def save_plot(path: Path | None, draw: Callable[[], Any]) -> None:
-    """If a plot was asked for, write the figure that `draw` returns."""
+def spare_inputs(flag: str, target: Path | None, read: Iterable[Path]) -> None:
+    """Refuse to write over a file that was `read`, or to add a picture to a folder of images."""
+    from ..errors import InputError
+
+    if target is None:
+        return
+    for path in read:
+        if target.exists() and target.samefile(path):
+            raise InputError(f"{flag} {target} would replace a file that is read; give a new name")
+        both_png = target.suffix.lower() == path.suffix.lower() == ".png"
+        if both_png and target.parent.samefile(path.parent):
+            raise InputError(f"{flag} {target} would lie among the images; choose another folder")
+
+
+def save_plot(path: Path | None, draw: Callable[[], Any], read: Iterable[Path] = ()) -> None:
+    """If a plot was asked for, write the figure that `draw` returns, sparing the files `read`."""
     if path is None:
         return
+    spare_inputs("--plot", path, read)
     import matplotlib
 
     from ..files.writing import replacing

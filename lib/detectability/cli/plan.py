@@ -6,32 +6,29 @@ from typing import Annotated, Any
 
 import typer
 
-from .image_options import Level
 from .image_reports import confidence
-from .output import Json, Plot, print_json, save_plot
+from .options import Json, Level, Plot, option
+from .output import print_json, save_plot
 
 app = typer.Typer()
 
 Number = float | None
+_STUDY, _ONE, _TWO = "The study", "Aim: one condition's precision", "Or: a comparison"
 _PLOTTED_SHARES = (0.5, 0.6, 0.7, 0.85, 1, 1.2, 1.4, 1.7, 2)
 
 
 @app.command()
 def plan(
-    snr: Annotated[float, typer.Option(help="The SNR that you expect; in a comparison, A's.")],
-    count: Annotated[int, typer.Option(help="The number of channels.")] = 5,
-    half_width: Annotated[Number, typer.Option(help="The wanted ± of one interval.")] = None,
-    difference: Annotated[Number, typer.Option(help="The true SNR of B less A's.")] = None,
-    margin: Annotated[
-        Number, typer.Option(help="Show that B is not worse than A by this much.")
-    ] = None,
-    power: Annotated[
-        Number, typer.Option(help="The chance that a comparison decides. Default: 0.8.")
-    ] = None,
+    snr: Annotated[float, option(_STUDY, "The SNR that you expect; in a comparison, A's.", "X")],
+    count: Annotated[int, option(_STUDY, "The number of channels.", "N")] = 5,
+    lesions: Annotated[int, option(_STUDY, "How many intervals must hold together.", "N")] = 1,
+    half_width: Annotated[Number, option(_ONE, "The wanted ± of the interval.", "SNR")] = None,
+    difference: Annotated[Number, option(_TWO, "The true SNR of B less A's.", "SNR")] = None,
+    margin: Annotated[Number, option(_TWO, "Show that B loses less than this.", "SNR")] = None,
+    power: Annotated[Number, option(_TWO, "The chance of deciding. Default: 0.8.", "X")] = None,
     correlation: Annotated[
-        Number, typer.Option(help="For paired images, what compare --paired found in a pilot.")
+        Number, option(_TWO, "For paired images, what compare --paired found in a pilot.", "X")
     ] = None,
-    lesions: Annotated[int, typer.Option(help="How many intervals must hold together.")] = 1,
     level: Level = 0.95,
     json: Json = False,
     plot: Plot = None,
@@ -46,7 +43,7 @@ def plan(
     if (half_width is None) == (difference is None and margin is None):
         raise InputError("give one aim: --half-width, or else --difference, --margin or both")
     each = studies.joint_level(level, whole("--lesions", lesions))
-    given: dict[str, Any] = {"snr": snr, "channels": count, "level": each}
+    given: dict[str, Any] = {"snr": snr, "channels": whole("--count", count), "level": each}
     if half_width is not None:
         if power is not None or correlation is not None:
             raise InputError("--power and --correlation go with --difference or --margin")
@@ -54,10 +51,8 @@ def plan(
         aim, given = "half_width", given | {"half_width": half_width}
         words = f"give an interval of ± {half_width:g}, or narrower, in about half of such studies"
     else:
-        images_for, aim = (
-            studies.images_for_difference,
-            "difference" if margin is None else "margin",
-        )
+        images_for = studies.images_for_difference
+        aim = "difference" if margin is None else "margin"
         given |= {"difference": difference or 0.0, "margin": margin}
         given |= {"power": 0.8 if power is None else power, "correlation": correlation or 0.0}
         task = "decide" if margin is None else f"show B not inferior within {margin:g}, given"

@@ -5,18 +5,16 @@ from typing import Annotated, Any
 
 import typer
 
-from .image_options import HELP
-from .image_reports import print_conventions
-from .options import numbers, option
-from .output import Json, Plot, print_json, print_table, progress_bar, save_plot
+from .options import OBSERVER, Channels, Count, Json, Plot, Scale, Width, numbers, option
+from .output import print_conventions, print_json, print_table, progress_bar, save_plot
 
 app = typer.Typer()
 
-_IMAGE, _SWEEP, _TASK, _OBSERVER = "Image", "Sweep", "Signal and background", "Observer"
+_IMAGE, _SWEEP, _TASK = "Image", "Sweep", "Signal and background"
 _NOISE = "Noise (a SOURCE is a name in FILE, another file, OTHER::NAME, or a number)"
 
 
-@app.command(no_args_is_help=True)
+@app.command()
 def pwls(
     file: Annotated[
         str, typer.Argument(help="The system matrix: .npz, .mtx or .mat. FILE::NAME chooses one.")
@@ -64,20 +62,17 @@ def pwls(
     background_fwhm: Annotated[
         float | None, option(_TASK, "The FWHM of its autocorrelation.", "MM")
     ] = None,
-    channels: Annotated[str, option(_OBSERVER, HELP["channels"], "NAME")] = "dense-dog",
-    count: Annotated[int | None, option(_OBSERVER, HELP["count"], "N")] = None,
-    width: Annotated[
-        str | None,
-        option(_OBSERVER, "The Laguerre-Gauss width, in pixels or mm: 5 or 3mm.", "LENGTH"),
-    ] = None,
-    scale: Annotated[str | None, option(_OBSERVER, HELP["scale"], "LENGTH")] = None,
+    channels: Channels = "dense-dog",
+    count: Count = None,
+    width: Width = None,
+    scale: Scale = None,
     internal_noise: Annotated[
-        float, option(_OBSERVER, "As a share of each channel's variance.", "X")
+        float, option(OBSERVER, "As a share of each channel's variance.", "X")
     ] = 0.0,
     json: Json = False,
     plot: Plot = None,
 ) -> None:
-    """SNR against the penalty's weight, beta, for your own scanner's system matrix.
+    """Find the SNR against the penalty's weight, beta, for your scanner's system matrix.
 
     Images are made by penalised weighted least squares. The task is to find a Gaussian lesion.
 
@@ -126,9 +121,9 @@ def pwls(
             result | {key: getattr(tuning, key) for key in keys} | {"conventions": conventions}
         )
         return
-    for table in (tuning.table(), tuning.range_table()):
-        print_table(*table)
-        print()
+    print_table(*tuning.table())
+    print_table(*tuning.range_table())
     print(f"The ideal observer's SNR is {tuning.ideal:#.4g}, and F_jj is {tuning.curvature:.4g}.")
-    print(*tuning.notes, sep="\n", end="\n" * bool(tuning.notes))
+    for note in tuning.notes:
+        print(note)
     print_conventions(conventions)

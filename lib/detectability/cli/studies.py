@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from .image_options import Level, with_setup
-from .image_reports import by_lesion, confidence, estimate_records, merged, print_conventions
-from .output import Json, Plot, print_json, print_table, progress_bar, save_plot
+from .image_options import with_setup
+from .image_reports import by_lesion, confidence, estimate_records, merged
+from .options import Json, Level, Plot, option
+from .output import print_conventions, print_json, print_table, progress_bar, save_plot
 
 app = typer.Typer()
 
@@ -35,14 +36,13 @@ def measure(
 
     with progress_bar("Reading images") as progress:
         found = files.measure_images(present, absent, setup, level, progress)
-    save_plot(plot, lambda: plots.measurement_figure(found))
+    save_plot(plot, lambda: plots.measurement_figure(found), found.paths)
     each = confidence(found.estimates[0].level, len(found.estimates))
     conventions = found.conventions | {"confidence": each}
     if json:
         print_json(by_lesion(estimate_records(found)) | {"conventions": conventions})
         return
     print_table(*found.table())
-    print()
     for label, estimate in zip(found.labels, found.estimates, strict=True):
         print(f"At {label}: {estimate.summary}")
     print_conventions(conventions)
@@ -58,25 +58,28 @@ def compare(
     *,
     setup: Any,
     paired: Annotated[
-        bool, typer.Option("--paired", help="Image i of A and of B come from the same scan.")
+        bool, option(None, "Image i of A and of B come from the same scan.", "", "--paired")
     ] = False,
     margin: Annotated[
-        float | None, typer.Option(help="The largest loss of SNR that would not matter.")
+        float | None, option(None, "The largest loss of SNR that would not matter.", "SNR")
     ] = None,
     level: Level = 0.95,
     json: Json = False,
     plot: Plot = None,
 ) -> None:
-    """Is condition B better than A? The SNR of B less that of A, its interval, and a verdict.
+    """Find whether condition B is better than A: the difference in SNR, and a verdict.
 
-    Example: detectability compare a/present a/absent b/present b/absent --width 5 --paired
+    Example: detectability compare a/present a/absent b/present b/absent --at 94,160 --size 32
     """
     from .. import files, plots
 
     with progress_bar("Reading images") as progress:
         conditions = (present_a, absent_a), (present_b, absent_b)
         a, b, found = files.compare_images(*conditions, setup, paired, margin, level, progress)
-    save_plot(plot, lambda: plots.comparison_figure(a.labels, a.estimates, b.estimates, found))
+    read = a.paths + b.paths
+    save_plot(
+        plot, lambda: plots.comparison_figure(a.labels, a.estimates, b.estimates, found), read
+    )
     conventions = merged({"A": a.conventions, "B": b.conventions}) | {
         "pairing": "image by image" if paired else "none: A and B are taken as independent",
         "confidence": confidence(found[0].level, len(found)),
@@ -91,7 +94,6 @@ def compare(
     for name, measurement in (("A, the first condition", a), ("B, the second condition", b)):
         print(name)
         print_table(*measurement.table())
-        print()
     for label, one in zip(a.labels, found, strict=True):
         print(f"At {label}: {one.summary}")
         if paired:

@@ -146,7 +146,7 @@ def _open(present: Source, absent: Source | None, setup: Setup, progress: Progre
     regions = [lesion.region for lesion in opened.lesions] if opened.same_images else []
     if opened.same_images and not setup.absent_at:
         raise InputError(
-            f"both classes would be the same images, {present} twice. Give separate "
+            f"both classes would be the same images, those of {present}. Give separate "
             "signal-absent images, or lesion-free places in these with --absent-at"
         )
     for lesion in opened.lesions:

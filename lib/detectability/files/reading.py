@@ -3,6 +3,7 @@
 import gzip
 import importlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,8 @@ def split_source(source: str | Path) -> tuple[Path, str | None]:
     location, _, name = str(source).partition("::")
     if not location:
         raise InputError(f"there is no file or folder in {str(source)!r}; give its path")
-    return Path(location).expanduser(), name or None
+    # Path.expanduser would raise on a name such as ~scan.npy.
+    return Path(os.path.expanduser(location)), name or None  # noqa: PTH111
 
 
 def require_file(path: Path, suffixes: tuple[str, ...]) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import cycle, pairwise
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,9 +12,8 @@ from matplotlib.patches import Rectangle
 from ..errors import Array
 from ..optics import Lens, LensStudy, Surface
 from ..optics.study import SWEEPS
-from .style import COLOURS, WIDTH
+from .style import COLOURS, LINES, MARKERS, page
 
-LINES = ["-", "--", "-.", ":"]
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -99,7 +97,7 @@ def draw_lens_study(axes: Axes, study: LensStudy) -> None:
     """Draw a study's SNR against what it varied, with a curve for each height."""
     order = np.argsort(study.values)
     curves = study.snr[order].reshape(len(order), -1).T
-    for curve, height, line, marker in zip(curves, study.heights, cycle(LINES), cycle("os^Dv")):
+    for curve, height, line, marker in zip(curves, study.heights, cycle(LINES), cycle(MARKERS)):
         label = f"{height:.4g} mm"
         axes.plot(study.values[order], curve, linestyle=line, marker=marker, label=label)
     if study.against != "field":
@@ -108,11 +106,11 @@ def draw_lens_study(axes: Axes, study: LensStudy) -> None:
     axes.ticklabel_format(useOffset=False)
 
 
-def lens_report(study: LensStudy) -> Figure:
+def lens_figure(study: LensStudy) -> Figure:
     """One page on a study: the lens in section, its spots, and the SNR."""
     lens: Any = study.camera.lens
     shown = np.unique(np.quantile(study.heights, (0, 0.5, 0.7, 1), method="nearest")).tolist()
-    figure = plt.figure(figsize=(WIDTH, 8.5))
+    figure = page(8.5)
     top, middle, bottom = figure.subfigures(3, 1, squeeze=False, height_ratios=(3.2, 2.3, 3))[:, 0]
     layout = top.subplots()
     draw_layout(layout, lens, sorted({shown[0], shown[-1]}))

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from ..grid import Position
 from ..tomography import Scan, Tuning
-from .style import COLOURS, WIDTH, show_image
+from .style import COLOURS, page, show_image
 
 _BETA = r"$\beta\,/\,F_{jj}$"
 
@@ -57,7 +57,7 @@ def draw_tuning(snr: Axes, width: Axes, tuning: Tuning, **options: Any) -> None:
 
 def tuning_figure(tuning: Tuning) -> Figure:
     """One page on a sweep: the sensitivity images, the SNR and the resolution."""
-    figure = plt.figure(figsize=(WIDTH, 6.0))
+    figure = page(6.0)
     rows = figure.add_gridspec(2, height_ratios=(2.5, 3.5))
     top, bottom = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     draw_sensitivity(top.subplots(1, 3), tuning.scan, tuning.at)

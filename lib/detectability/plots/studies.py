@@ -13,9 +13,7 @@ from scipy import ndimage, special
 
 from ..observers import roc_curve
 from ..studies import Comparison, DoseCurve, DoseMatch, Estimate
-from .style import COLOURS, WIDTH, panels, show_image
-
-_MARKERS = "osD^vP"
+from .style import COLOURS, MARKERS, page, panels, show_image
 
 
 def measurement_figure(measurement: Any) -> Figure:
@@ -26,7 +24,7 @@ def measurement_figure(measurement: Any) -> Figure:
     lesions, picture = measurement.lesions, measurement.picture
     picture = np.where(np.isfinite(picture), picture, np.nan)
     heights = [3.2, *[2.3] * len(lesions)]
-    figure = plt.figure(figsize=(WIDTH, sum(heights)), layout="constrained")
+    figure = page(sum(heights))
     top, *rows = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).ravel()
     _overview(top.subplots(), picture, lesions, measurement.same_images)
     for row, lesion, found in zip(rows, lesions, measurement.estimates, strict=True):
@@ -54,7 +52,7 @@ def comparison_figure(
     """For each lesion in `labels`, both conditions' SNRs and their difference, with intervals."""
     figure, (snrs, differences) = panels(2, height=1.6 + 0.6 * len(labels), sharey=True)
     places = np.arange(len(labels))
-    conditions = zip((first, second), "AB", _MARKERS, (-0.12, 0.12), strict=False)
+    conditions = zip((first, second), "AB", MARKERS, (-0.12, 0.12), strict=False)
     for estimates, name, marker, shift in conditions:
         values, reaches = _with_reaches([(e.snr, e.low, e.high) for e in estimates])
         snrs.errorbar(values, places + shift, xerr=reaches, fmt=marker, label=name, clip_on=False)
@@ -135,13 +133,11 @@ def _scores(axes: Axes, found: Estimate) -> None:
     """Histograms, under the Gaussians of equal variance that the interval assumes."""
     classes = {"absent": found.absent_scores, "present": found.present_scores}
     t = np.linspace(-3.5, 3.5, 100)
+    bell = np.exp(-(t**2) / 2) / np.sqrt(2 * np.pi)
     for (name, scores), colour, style in zip(classes.items(), COLOURS, ("--", "-"), strict=False):
         bins = int(np.clip(np.sqrt(len(scores)), 5, 40))
         axes.hist(scores, bins, density=True, alpha=0.45, color=colour)
-        bell, label = (
-            np.exp(-(t**2) / 2) / np.sqrt(2 * np.pi),
-            f"{name}, sd {scores.std(ddof=1):.2f}",
-        )
+        label = f"{name}, sd {scores.std(ddof=1):.2f}"
         axes.plot(t + scores.mean(), bell, style, color=colour, label=label)
     axes.set(xlabel="score", ylabel="density", ylim=(0, 1.5 * axes.get_ylim()[1]))
     axes.legend(loc="upper left", fontsize=8, borderaxespad=0, handlelength=1.4, labelspacing=0.2)
@@ -160,7 +156,7 @@ def _roc(axes: Axes, found: Estimate) -> None:
 
 
 def _dose_curve(axes: Axes, curve: DoseCurve, match: DoseMatch | None, index: int) -> Any:
-    colour, marker = COLOURS[index % len(COLOURS)], _MARKERS[index % len(_MARKERS)]
+    colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
     apart = curve.doses * 1.015**index  # So that the bars at one dose do not hide each other.
     values, reaches = _with_reaches([(e.snr, e.low, e.high) for e in curve.estimates])
     points = axes.errorbar(apart, values, reaches, fmt=marker, color=colour, linewidth=1)

@@ -13,6 +13,9 @@ from numpy.typing import ArrayLike
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 
+LINES = ["-", "--", "-.", ":"]
+MARKERS = "osD^vP"
+
 WIDTH = 7.0
 """Inches. One width gives every figure's text the same size on the page."""
 
@@ -41,8 +44,14 @@ def use_style() -> None:
     mpl.rcParams.update(STYLE)
 
 
+def page(height: float) -> Figure:
+    """An empty page-wide figure `height` inches tall, laid out with or without `use_style`."""
+    return plt.figure(figsize=(WIDTH, height), layout="constrained")
+
+
 def panels(cols: int = 1, rows: int = 1, height: float = 3.0, **options: Any) -> tuple[Figure, Any]:
     """A page-wide figure `height` inches tall, and its axes, as `plt.subplots` gives them."""
+    options.setdefault("layout", "constrained")
     return plt.subplots(rows, cols, figsize=(WIDTH, height), **options)
 
 
