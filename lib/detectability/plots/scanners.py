@@ -68,5 +68,7 @@ def tuning_figure(tuning: Tuning) -> Figure:
     for axes in (snr, width):
         absolute = axes.secondary_xaxis("top", functions=(lambda x: x * unit, lambda x: x / unit))
         absolute.set_xlabel(r"$\beta$")
+        for axis in (axes.xaxis, absolute.xaxis):  # In a short sweep, more labels would collide.
+            axis.set_minor_locator(plt.LogLocator(subs=(2, 5)))
     figure.draw_without_rendering()  # One pass of the layout clips the titles of square images.
     return figure

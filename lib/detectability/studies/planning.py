@@ -47,6 +47,10 @@ def images_for_difference(
 
     The gap to be shown must cover the interval's reach at `level`, and on top of that the
     estimate's own scatter, which is the reach of a one-sided interval at `power`.
+
+    >>> alone = images_for_difference(1.5, channels=5, difference=0.4)
+    >>> images_for_difference(1.5, channels=5, difference=0.4, correlation=0.8) < alone / 4
+    True
     """
     snr, difference = non_negative("snr", snr), number("difference", difference)
     truths = [snr, non_negative("snr + difference", snr + difference)]
