@@ -20,7 +20,8 @@ FWHM_PER_SIGMA = np.sqrt(8 * np.log(2))
 _WIDTH_RATIO = 1.1
 _NODES_PER_SIGMA = 3
 _REACH = 3.3  # Standard deviations at which a footprint is cut off.
-_MOST_KEPT = 2**24  # Pixels × views up to which the first step is stored, at 52 bytes each.
+_MOST_KEPT = 2**24  # Pixels × views up to which the first step is stored, at 48 bytes each.
+_GROUP = 4  # Views in one pass over the images.
 
 
 class Projector:
@@ -74,12 +75,14 @@ class Projector:
             weights += [share * (left + 1 - place), share * (place - left)]
         return np.stack(indices, -1), np.stack(weights, -1)
 
-    def to_nodes(self, view: int) -> sparse.csc_array:
-        """The first step of one view, with the attenuation: [node, pixel]."""
-        indices, weights = self.nodes(slice(None), view)
-        weights *= self.survival[view, :, None]
-        starts = np.arange(0, indices.size + 1, 4, dtype=np.int32)
-        shape = (self.footprints.shape[0], self.grid.size)
+    def to_nodes(self, views: Any) -> sparse.csc_array:
+        """The first step of one view or several, with the attenuation: [view × node, pixel]."""
+        views, count = np.atleast_1d(views), self.footprints.shape[0]
+        indices, weights = self.nodes(np.s_[:, None], views)
+        weights *= self.survival[views].T[..., None]
+        indices += count * np.arange(len(views), dtype=np.int32)[:, None]
+        starts = np.arange(0, indices.size + 1, 4 * len(views), dtype=np.int32)
+        shape = (len(views) * count, self.grid.size)
         return sparse.csc_array((weights.ravel(), indices.ravel(), starts), shape)
 
     def matrix(self) -> sparse.csr_array:
@@ -93,22 +96,28 @@ class Projector:
         return LinearOperator(shape, self._forth, self._back, self._forth, float, self._back)
 
     def _forth(self, columns: Array) -> Array:
-        return np.concatenate(
-            [self.footprints.T @ (step @ columns) for step in self._first_steps()]
-        )
+        count = self.footprints.shape[0]
+        groups = (step @ columns for step in self._first_steps())
+        views = (view for group in groups for view in np.split(group, len(group) // count))
+        return np.concatenate([self.footprints.T @ view for view in views])
 
     def _back(self, columns: Array) -> Any:
-        views = zip(self._first_steps(), np.split(columns, len(self.angles)), strict=True)
-        return sum(step.T @ (self.footprints @ view) for step, view in views)
+        views, total = np.split(columns, len(self.angles)), 0.0
+        for step, group in zip(self._first_steps(), self._groups(), strict=True):
+            total += step.T @ np.concatenate([self.footprints @ views[view] for view in group])
+        return total
+
+    def _groups(self) -> list[Any]:
+        return np.array_split(np.arange(len(self.angles)), -(-len(self.angles) // _GROUP))
 
     def _first_steps(self) -> Any:
         if self.survival.size <= _MOST_KEPT:
             return self._kept_steps
-        return map(self.to_nodes, range(len(self.angles)))
+        return map(self.to_nodes, self._groups())
 
     @cached_property
     def _kept_steps(self) -> list[sparse.csc_array]:
-        return [self.to_nodes(view) for view in range(len(self.angles))]
+        return [self.to_nodes(group) for group in self._groups()]
 
     def _surviving(self, phantom: Phantom, view: int) -> Any:
         """exp(−∫μ) from each pixel to the detector, integrated on a copy turned to face it."""
