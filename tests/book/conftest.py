@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from detectability.notebooks import build
 from small_book import ROOT
 
-PATIENCE_MS = 300_000  # A wait ends as soon as it can; this only bounds a failure.
+PATIENCE_MS = 180_000  # A wait ends as soon as it can; this only bounds a failure.
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """The Sphinx extension that turns executed chapters into pages."""
 
+import base64
+import json
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,17 @@ from .export import plain_notebooks
 from .runner import ChapterFailed, Run, checks, fill_cache
 
 _book: dict[str, Path] = {}  # myst-nb hands a reader the page's text, and nothing of where it is.
+
+# A browser shows a linked notebook as JSON text. It saves one that the page itself holds.
+_SAVE_NOTEBOOK = """<script>
+document.querySelector(".btn-download-notebook-button").addEventListener("click", (event) => {
+  event.preventDefault();
+  const link = document.createElement("a");
+  link.download = %s;
+  link.href = "data:application/x-ipynb+json;base64,%s";
+  link.click();
+});
+</script>"""
 
 
 def read(text: str) -> NotebookNode:
@@ -93,18 +106,25 @@ def _drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], 
         linked[:] = [f for f in linked if "thebe" not in f"{f.filename}{f.attributes}".lower()]
 
 
-def _offer_notebook(
+def _write_downloads(app: Sphinx, env: Any) -> None:
+    for name, notebook in plain_notebooks(_book["root"]).items():
+        _download(app, name).parent.mkdir(parents=True, exist_ok=True)
+        nbformat.write(notebook, _download(app, name))
+
+
+def _offer_download(
     app: Sphinx, page: str, template: str, context: dict[str, Any], *_: Any
 ) -> None:
     """Put a chapter's notebook in the theme's download menu."""
     if page in getattr(app.env, "runs", {}):
+        path = _download(app, page)
         context["ipynb_source"] = f"{page}.ipynb"
+        content = base64.b64encode(path.read_bytes()).decode()
+        context["body"] += _SAVE_NOTEBOOK % (json.dumps(path.name), content)
 
 
-def _write_downloads(app: Sphinx, error: Exception | None) -> None:
-    if error is None and app.builder.format == "html":
-        for name, notebook in plain_notebooks(_book["root"]).items():
-            nbformat.write(notebook, Path(app.outdir, "_sources", f"{name}.ipynb"))
+def _download(app: Sphinx, page: str) -> Path:
+    return Path(app.outdir, "_sources", f"{page}.ipynb")
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -116,7 +136,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.config.html_show_search_summary = False
     app.add_directive("checked-numbers", CheckedNumbers)
     app.connect("env-get-outdated", _outdated)
-    app.connect("build-finished", _write_downloads)
-    app.connect("html-page-context", _offer_notebook)
+    app.connect("env-updated", _write_downloads)
+    app.connect("html-page-context", _offer_download)
     app.connect("html-page-context", _drop_thebe, priority=900)
     return {"parallel_read_safe": False}
