@@ -73,12 +73,18 @@ class DogChannels(FrequencyChannels):
         Unlike `profiles`, it keeps the response beyond the Nyquist frequency and does not wrap.
         """
         grid.stack_shape(self.count)
+        down, across = self.factors(grid, at)
+        return down.mT @ across
+
+    def factors(self, grid: Grid, at: Position = None) -> tuple[Array, Array]:
+        """`over_pixels` as a sum of two columns times two rows: [channel, 2, row or col]."""
         scale = 2 * np.pi * np.array(self.sigmas)[..., None] / self.stretch
         down, across = (
             np.diff(special.ndtr(np.clip(scale * (np.arange(side + 1) - 0.5 - centre), -9, 9)))
             for side, centre in zip(grid.shape, grid.position(at), strict=True)
         )
-        return (down.transpose(0, 2, 1) * (1, -1)) @ across
+        # y₁x₁ − y₂x₂ = (y₁ − y₂)x₁ + y₂(x₁ − x₂), in which nothing large is left to cancel.
+        return [[1, -1], [0, 1]] @ down, [[1, 0], [1, -1]] @ across
 
 
 @dataclass(frozen=True)

@@ -228,7 +228,8 @@ def test_a_sweep_has_the_shape_of_its_arguments_and_the_values_of_single_calls()
 def test_a_set_and_its_profiles_on_the_sensor_agree(channel_set):
     profiles = SMALL.sensor.profiles(channel_set, (0.5, 0))
     first, second = (cascade_snr(SMALL, TASK, c, offset=(0.5, 0)) for c in (channel_set, profiles))
-    assert first.snr == second.snr > 0
+    assert first.snr == pytest.approx(second.snr, rel=1e-10)
+    assert first.snr > 0
 
 
 def test_wide_dog_channels_on_the_sensor_are_their_inverse_transforms():
@@ -297,3 +298,14 @@ def traced(lens):
 def test_impossible_input_is_named(call, words):
     with pytest.raises(InputError, match=words):
         call()
+
+
+@pytest.mark.parametrize("dog", [DOG, DOG.scaled(0.05)])
+def test_dog_channels_by_their_factors_equal_their_profiles(dog):
+    camera, offset = Camera(Screen(), optics.relay(), Sensor(shape=(40, 27))), (3.3, -1.6)
+    factored, plain = (
+        cascade_snr(camera, TASK, given, height=[0, 190], offset=offset).terms
+        for given in (dog, camera.sensor.profiles(dog, offset))
+    )
+    for name in ("xray", "background"):
+        np.testing.assert_allclose(factored[name], plain[name], rtol=1e-8)

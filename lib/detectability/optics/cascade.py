@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..channels import Channels
+from ..channels import Channels, DogChannels
 from ..errors import Array, InputError, finite, positives
+from ..grid import Grid
 from ..objects import Task
 from ..observers import hotelling
 from .camera import Camera, checked_camera
@@ -90,7 +91,13 @@ def cascade_snr(
         flat = profiles.reshape(len(profiles), -1)
         white = flat @ flat.T
         values = np.unique(heights[np.all(offsets == shift, axis=-1)])
-        products = stationary.products(profiles, [e for v in values for e in at_height(v)[2]])
+        spectra = [each for value in values for each in at_height(value)[2]]
+        if isinstance(channels, DogChannels):
+            products = stationary.factored_products(
+                *channels.factors(Grid(grid.shape), at), spectra
+            )
+        else:
+            products = stationary.products(profiles, spectra)
         for value, uniform, background in zip(values, products[::2], products[1::2], strict=True):
             chance, local, _ = at_height(value)
             delta, light, xray = local.terms(profiles, patch)

@@ -85,6 +85,25 @@ class Stationary:
                 total += (parts * weights) @ parts.T
         return (totals + totals.transpose(0, 2, 1)) / 2
 
+    def factored_products(self, down: Array, across: Array, eigenvalues: list[Array]) -> Array:
+        """`products` for the profiles `down.mT @ across`, which need no two-dimensional DFT."""
+        (rows, cols), (count, terms) = self._padded.shape, down.shape[:2]
+        y = fft.fft(down, rows).reshape(count * terms, -1)
+        x = fft.rfft(across, cols).reshape(count * terms, -1)
+        x *= np.sqrt(self._padded.multiplicity() / self._padded.size)
+        stacked = np.hstack(eigenvalues)
+        totals = np.empty((len(eigenvalues), len(y), len(y)))
+        for k in range(len(y)):
+            left, right = y[k] * y[k:].conj(), x[k] * x[k:].conj()
+            sums = (np.vstack([left.real, left.imag]) @ stacked).reshape(
+                2, len(left), -1, x.shape[1]
+            )
+            pairs = np.vecdot(sums[0], right.real[:, None]) - np.vecdot(
+                sums[1], right.imag[:, None]
+            )
+            totals[:, k, k:] = totals[:, k:, k] = pairs.T
+        return totals.reshape(-1, count, terms, count, terms).sum(axis=(2, 4))
+
 
 def _low_pass(frequency: Array, period: int) -> Array:
     """A step so smooth that what it takes out leaves no correlation half a period long."""
