@@ -1,10 +1,9 @@
 """Time the library beside its baselines, and print the tables of the book's Speed page."""
 
 import argparse
-import sys
 from importlib import import_module
 
-from .report import hardware, table
+from .report import hardware, print_table
 
 # Each name is a module with a `rows` function. Only those asked for are imported.
 TABLES = {
@@ -25,13 +24,8 @@ def main() -> None:
 
     print(hardware())
     for title, names in TABLES.items():
-        rows = []
-        for name in names:
-            if chosen & {title, name}:
-                print(f"Running {name}", file=sys.stderr)
-                rows += import_module(f".{name}", __package__).rows()
-        if rows:
-            print(f"\n{table(rows)}", flush=True)
+        wanted = (name for name in names if chosen & {title, name})
+        print_table(row for name in wanted for row in import_module(f".{name}", __package__).rows())
 
 
 main()

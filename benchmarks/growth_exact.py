@@ -1,5 +1,6 @@
 """The exact route on ever finer grids over one field of view."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from detectability import tomography
@@ -16,10 +17,8 @@ def at_one_beta(given: tuple[tomography.Scan, float]) -> float:
     return tomography.exact_snr(scan, POINT, BANDS, curvature)
 
 
-def rows() -> list[Row]:
-    found = []
+def rows() -> Iterator[Row]:
     for side in (64, 128, 256):
         timing = timed(at_one_beta, partial(with_operator, side=side), repeats=0)
         work = verdict("Exact SNR at β = F_jj, within 4 GB", timing.memory_with_setup <= MOST_BYTES)
-        found.append(growth(work, f"{side} × {side}", timing))
-    return found
+        yield growth(work, f"{side} × {side}", timing)

@@ -1,5 +1,6 @@
 """An SNR with its interval from two stacks of regions, against the bare product with channels."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,11 @@ from .report import Row, agreed, comparison
 from .timing import timed
 
 GRID = Grid((64, 64))
-SETS = {"10 DOG": channels.dense_dog(), "40 Gabor": channels.gabor()}
+SETS = {
+    "5 Laguerre-Gauss": channels.laguerre_gauss(5, width=8.0),
+    "10 DOG": channels.dense_dog(),
+    "40 Gabor": channels.gabor(),
+}
 
 
 def new_stacks(trial: int, count: int = 200) -> Array:
@@ -35,12 +40,10 @@ def plug_in(outputs: Array) -> float:
     return float(np.sqrt(delta @ np.linalg.solve(covariance, delta)))
 
 
-def rows() -> list[Row]:
-    found = []
+def rows() -> Iterator[Row]:
     for name, channel_set in SETS.items():
         work = f"An SNR and its interval from 200 + 200 regions of 64 × 64, {name} channels"
         ours = timed(partial(estimate, channel_set), new_stacks, 25).without_setup()
         bare = timed(partial(product, channel_set.profiles(GRID)), new_stacks, 25)
         gap = agreed(work, abs(ours.answer.plug_in / plug_in(bare.answer) - 1), 1e-8)
-        found.append(comparison(work, ours, "the bare product", bare, 1 / 5, f"{gap:.0e} of it"))
-    return found
+        yield comparison(work, ours, "the bare product", bare, 1 / 5, f"{gap:.0e} of it")

@@ -1,5 +1,6 @@
 """Rays through the relay, against optiland."""
 
+from collections.abc import Iterator
 from functools import partial
 from importlib.metadata import version
 
@@ -49,8 +50,8 @@ def new_rays(count: int, trial: int) -> tuple[Array, Array]:
     return points, rng.uniform(-0.04, 0.04, (count, 2)) - points / 1070
 
 
-def rows() -> list[Row]:
-    optic, found = in_optiland(LENS), []
+def rows() -> Iterator[Row]:
+    optic = in_optiland(LENS)
     for name, count, repeats, target in (("million", 10**6, 2, 3), ("thousand", 1000, 99, 10)):
         work, setup = f"A {name} rays through the relay", partial(new_rays, count)
         ours = timed(lambda given: LENS.trace(*given), setup, repeats)
@@ -60,5 +61,4 @@ def rows() -> list[Row]:
         )
         gap = f"{agreed(work, np.nanmax(np.abs(ours.answer - theirs.answer)), 1e-8):.0e} mm"
         other = f"optiland {version('optiland')}"
-        found.append(comparison(work, ours.without_setup(), other, theirs, target, gap))
-    return found
+        yield comparison(work, ours.without_setup(), other, theirs, target, gap)

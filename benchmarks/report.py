@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -25,9 +26,12 @@ def hardware() -> str:
     )
 
 
-def table(rows: list[Row]) -> str:
-    lines = [rows[0].keys(), ["---"] * len(rows[0]), *(row.values() for row in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+def print_table(rows: Iterable[Row]) -> None:
+    """Each row is shown as soon as it has been measured."""
+    for place, row in enumerate(rows):
+        if not place:
+            print(f"\n| {' | '.join(row)} |\n{'|---' * len(row)}|")
+        print(f"| {' | '.join(row.values())} |", flush=True)
 
 
 def comparison(work: str, ours: Timing, other: str, theirs: Timing, least: float, gap: str) -> Row:

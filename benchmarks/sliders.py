@@ -3,6 +3,7 @@
 import contextlib
 import io
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -45,11 +46,9 @@ def _moves(slider: ipywidgets.SelectionSlider) -> list[float]:
     return seconds
 
 
-def rows() -> list[Row]:
-    found = []
+def rows() -> Iterator[Row]:
     for chapter in find_chapters(Path(__file__).parents[1]).values():
         figures = redraws(chapter)
         for place, seconds in enumerate(figures, 1):
             which = f", {place} of {len(figures)}" * (len(figures) > 1)
-            found.append(wait(f"Slider: {chapter.title}{which}", seconds, 0.25))
-    return found
+            yield wait(f"Slider: {chapter.title}{which}", seconds, 0.25)

@@ -1,6 +1,6 @@
 """The SNR at 50 values of β, locally and exactly, against a generalised eigendecomposition."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -41,8 +41,7 @@ def by_route(
     return route(scan, task, BANDS, curvature * BETAS, weighting="total")
 
 
-def rows() -> list[Row]:
-    found = []
+def rows() -> Iterator[Row]:
     for case, task in TASKS.items():
         dense = timed(partial(by_eigenvectors, task), with_operator, repeats=0)
         for name, route, setup, repeats, target, allowed in (
@@ -52,5 +51,4 @@ def rows() -> list[Row]:
             work = f"{name} SNR at 50 values of β, {case}"
             ours = timed(partial(by_route, route, task), setup, repeats)
             gap = percent(agreed(work, np.abs(ours.answer / dense.answer - 1).max(), allowed))
-            found.append(comparison(work, ours, "eigenvectors", dense, target, f"{gap} at most"))
-    return found
+            yield comparison(work, ours, "eigenvectors", dense, target, f"{gap} at most")
