@@ -4,7 +4,7 @@ Work runs in this process unless the caller says otherwise with `joblib.parallel
 """
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -55,3 +55,14 @@ def in_batches(
     sizes = [min(size, count - start) for start in range(0, count, size)]
     streams = generator(int(generator(rng).integers(2**63))).spawn(len(sizes))
     return sweep(lambda batch: work(*batch), zip(sizes, streams, strict=True), progress)
+
+
+def share_of(progress: Progress, index: int, count: int) -> Progress:
+    """The progress of step `index` among `count` equal steps."""
+    return progress and (lambda done: progress((index + done) / count))
+
+
+def shaped(values: Any, shape: tuple[int, ...] | None = None) -> Any:
+    """The results of a sweep, in its argument's `shape` if one is given; a float for a scalar."""
+    results = np.asarray(values) if shape is None else np.reshape(values, shape)
+    return results if results.ndim else float(results)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import studies
 from ..errors import Array, InputError, positive
-from ..parallel import Progress
+from ..parallel import Progress, share_of
 from .image_file import Spacing
 from .images import Stack, open_stack, require_alike, same_spacing
 from .reading import naming
@@ -123,17 +123,17 @@ def measure_conditions(
     All headers are read first, so that a wrong path stops the run before the long part.
     """
     count = len(conditions)
-    heads, pixels = _share(progress, 0, 2), _share(progress, 1, 2)
-    opened = [_open(*c, setup, _share(heads, i, count)) for i, c in enumerate(conditions)]
+    heads, pixels = share_of(progress, 0, 2), share_of(progress, 1, 2)
+    opened = [_open(*c, setup, share_of(heads, i, count)) for i, c in enumerate(conditions)]
     for other in opened[1:]:
         _require_comparable(opened[0], other, setup)
-    return [_measure(one, setup, level, _share(pixels, i, count)) for i, one in enumerate(opened)]
+    return [_measure(one, setup, level, share_of(pixels, i, count)) for i, one in enumerate(opened)]
 
 
 def _open(present: Source, absent: Source | None, setup: Setup, progress: Progress) -> _Opened:
-    first = second = open_stack(present, setup.image_axis, _share(progress, 0, 2))
+    first = second = open_stack(present, setup.image_axis, share_of(progress, 0, 2))
     if absent is not None:
-        second = open_stack(absent, setup.image_axis, _share(progress, 1, 2))
+        second = open_stack(absent, setup.image_axis, share_of(progress, 1, 2))
         require_alike(present, first, absent, second)
     spacing = setup.spacing(first.spacing or second.spacing)
     shape, count = first.shape[1:], max(first.shape[0], second.shape[0])
@@ -175,8 +175,8 @@ def _require_comparable(first: _Opened, second: _Opened, setup: Setup) -> None:
 
 def _measure(opened: _Opened, setup: Setup, level: float, progress: Progress) -> Measurement:
     lesions, every = opened.lesions, setup.every
-    present = cut(opened.present, [[x.region] for x in lesions], every, _share(progress, 0, 2))
-    absent = cut(opened.absent, [x.places for x in lesions], every, _share(progress, 1, 2))
+    present = cut(opened.present, [[x.region] for x in lesions], every, share_of(progress, 0, 2))
+    absent = cut(opened.absent, [x.places for x in lesions], every, share_of(progress, 1, 2))
     estimates = []
     for index, lesion in enumerate(lesions):
         with naming(f"{opened.present.source}, at {lesion.region.label}"):
@@ -232,10 +232,3 @@ def _pixel_size(opened: _Opened, setup: Setup) -> str:
     if not same_spacing(opened.spacing, opened.spacing[::-1]):
         words += "; not square, so channels are round in the object only if given in mm"
     return words
-
-
-def _share(progress: Progress, index: int, count: int) -> Progress:
-    """The progress of one of `count` equal steps."""
-    if progress is None:
-        return None
-    return lambda done: progress((index + done) / count)

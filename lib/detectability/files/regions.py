@@ -87,7 +87,7 @@ def refuse_overlaps(places: Sequence[Region], lesions: Sequence[Region]) -> None
 
 
 def cut(stack: Stack, groups: Sequence[Sequence[Region]], every: int, progress: Progress) -> Cut:
-    """Cut regions from every `every`th image, holding one whole image at a time.
+    """Cut regions from one image in `every`, holding one whole image at a time.
 
     A group's stack has all images at its first place, then all at the next, so that neighbouring
     slices stay neighbours.

@@ -134,7 +134,7 @@ class PowerLaw:
 
 
 def stationary_covariance(autocovariance: Callable[[Array], Array], grid: Grid) -> LinearOperator:
-    """The operator Kᵢⱼ = `autocovariance`(millimetres from pixel i to pixel j), by FFTs."""
+    """The operator K, by FFTs, where Kᵢⱼ is `autocovariance` of the mm from pixel i to j."""
     rows, cols = grid.shape
     padded = [fft.next_fast_len(2 * side - 1, real=True) for side in grid.shape]
     eigenvalues = _circulant(autocovariance, padded, grid.pixel)

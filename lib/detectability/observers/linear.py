@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import Array, InputError, finite, non_negative, non_negatives
+from ..parallel import shaped
 from .roc import auc_from_snr
 
 # Eigenvalues of the correlation matrix below this share of the largest are rounding.
@@ -75,7 +76,7 @@ def independent_channels(covariance: Array) -> int:
 
 
 def _observer(snr: Array, template: Array) -> Observer:
-    return Observer(snr if snr.ndim else float(snr), auc_from_snr(snr), template)
+    return Observer(shaped(snr), auc_from_snr(snr), template)
 
 
 def _moments(delta: ArrayLike, covariance: ArrayLike) -> tuple[Array, Array]:

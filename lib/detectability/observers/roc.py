@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from ..errors import Array, InputError, finite, fraction
+from ..parallel import shaped
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class EmpiricalAuc:
 def auc_from_snr(snr: ArrayLike) -> Any:
     """AUC = Φ(SNR/√2), which holds for Gaussian scores."""
     auc = special.ndtr(finite("snr", snr) / np.sqrt(2))
-    return auc if auc.ndim else float(auc)
+    return shaped(auc)
 
 
 def snr_from_auc(auc: ArrayLike) -> Any:
@@ -33,7 +34,7 @@ def snr_from_auc(auc: ArrayLike) -> Any:
     if outside.size:
         raise InputError(f"auc must lie strictly between 0 and 1, but holds {outside[0]:g}")
     snr = np.sqrt(2) * special.ndtri(area)
-    return snr if snr.ndim else float(snr)
+    return shaped(snr)
 
 
 def roc_curve(present_scores: ArrayLike, absent_scores: ArrayLike) -> tuple[Array, Array]:

@@ -12,6 +12,7 @@ from ..errors import Array, InputError, finite, positives
 from ..grid import Grid
 from ..objects import Task
 from ..observers import hotelling
+from ..parallel import shaped
 from .camera import Camera, checked_camera
 from .local import Local
 from .scene import mean_level, signal_patch
@@ -127,14 +128,10 @@ def cascade_snr(
     observer = hotelling(delta, sum(terms.values()))
     w, square = observer.template, np.maximum(observer.snr**2, np.finfo(float).tiny)
     shares = {
-        name: _plain(np.einsum("...i,...ij,...j", w, term, w) / square)
+        name: shaped(np.einsum("...i,...ij,...j", w, term, w) / square)
         for name, term in terms.items()
     }
-    return CascadeSnr(observer.snr, observer.auc, shares, _plain(electrons), delta, terms)
-
-
-def _plain(values: Array) -> Any:
-    return values if values.ndim else float(values)
+    return CascadeSnr(observer.snr, observer.auc, shares, shaped(electrons), delta, terms)
 
 
 def _sweep(fluence: ArrayLike, height: ArrayLike, offset: ArrayLike) -> tuple[Array, Array, Array]:

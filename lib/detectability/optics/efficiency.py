@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import Array, InputError, non_negatives, number, positive
+from ..parallel import shaped
 from .camera import Camera, checked_camera
 from .spread import spread_of
 
@@ -36,7 +37,7 @@ def quantum_accounting(camera: Camera, rho: ArrayLike = 0.0, height: float = 0.0
         "collected": detected / (camera.sensor.efficiency * np.sinc(frequency) ** 2),
         "detected": detected,
     }
-    return {name: quanta if frequency.ndim else float(quanta) for name, quanta in stages.items()}
+    return {name: shaped(quanta) for name, quanta in stages.items()}
 
 
 def dqe(camera: Camera, rho: ArrayLike = 0.0, fluence: float = 5.98e5, height: float = 0.0) -> Any:
@@ -60,7 +61,7 @@ def dqe(camera: Camera, rho: ArrayLike = 0.0, fluence: float = 5.98e5, height: f
     noise = (1 + camera.sensor.read_noise**2 / electrons) / per_xray + screen.pair_factor * pairs
     transfer = spread.transfer(np.zeros(1), frequency.ravel()).reshape(frequency.shape)
     efficiency = screen.absorbed * transfer / noise
-    return efficiency if frequency.ndim else float(efficiency)
+    return shaped(efficiency)
 
 
 def _per_pixel(camera: Camera, rho: ArrayLike) -> Array:

@@ -254,7 +254,7 @@ class Lens:
 
 @dataclass(frozen=True)
 class IdealLens:
-    """A lens that collects the fraction `na`² of the light from every point of the screen.
+    """A lens that collects the fraction NA² of the light from every point of the screen.
 
     It has no aberration but a Gaussian `blur`, whose sigma is in mm at the sensor. `trace` and
     `spot` leave that blur out; the camera adds it.

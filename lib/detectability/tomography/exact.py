@@ -10,9 +10,8 @@ from ..errors import Array, fraction, non_negative, non_negatives
 from ..grid import Position
 from ..objects import Task
 from ..observers import hotelling
-from ..parallel import Progress
+from ..parallel import Progress, shaped
 from .equations import DENSE_IS_QUICKER, Equations
-from .local import shaped
 from .projected import projected_snr
 from .scan import Scan
 from .subspace import solve_pencil

@@ -12,8 +12,9 @@ from ..errors import Array, InputError, one_of, positive, positives
 from ..grid import Position
 from ..objects import Task
 from ..observers import hotelling
+from ..parallel import shaped
 from .fisher import bin_response, facing_views, sampling_density
-from .local import TaskSpectra, shaped
+from .local import TaskSpectra
 from .scan import Scan
 from .spect import SpectScan
 

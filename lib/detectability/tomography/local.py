@@ -13,7 +13,7 @@ from ..errors import Array, InputError, non_negative, non_negatives
 from ..grid import Grid, Position
 from ..objects import Task
 from ..observers import hotelling
-from ..parallel import Progress, sweep
+from ..parallel import Progress, shaped, sweep
 from .fisher import fisher_responses
 from .penalty import roughness_response
 from .scan import Scan
@@ -145,11 +145,6 @@ def _centred_spectra(draw: Any, source: Any, method: str, grid: Grid, at: Positi
     # Where a channel is zero it must be so exactly, or rounding would carry information.
     spectra[size < _ROUNDING * size.max(axis=1, keepdims=True)] = 0
     return spectra
-
-
-def shaped(values: Array, shape: tuple[int, ...]) -> Any:
-    """The results of a sweep in its argument's shape; a float for a scalar."""
-    return values.reshape(shape) if shape else float(values[0])
 
 
 def _snr(moments: list[tuple[Array, Array]], internal_noise: float) -> Array:

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 from ..errors import Array, fraction, non_negatives
 from ..grid import Position
 from ..objects import Background
-from ..parallel import Progress
+from ..parallel import Progress, shaped, share_of
 from .equations import DENSE_IS_POSSIBLE, DENSE_IS_QUICKER, Equations
-from .local import shaped
 from .scan import Scan
 from .subspace import Subspace, solve_pencil
 from .weighting import weighs_background
@@ -81,10 +80,8 @@ def minimisers(
     solutions = np.zeros((len(betas), *sources.shape))
     rtol = max(rtol, 20 * scan.rounding)  # Below this, the residuals are the projector's own noise.
     for k in np.flatnonzero(sources.any(axis=1) & bool(len(betas))):
-        alone = progress if len(sources) == 1 else None
-        solutions[:, k] = _iterated(equations, sources[k], betas, rtol, alone)
-        if progress:
-            progress((k + 1) / len(sources))
+        step = share_of(progress, k, len(sources))
+        solutions[:, k] = _iterated(equations, sources[k], betas, rtol, step)
     return scan.embedded(solutions)
 
 

@@ -10,9 +10,8 @@ from ..errors import Array, InputError, non_negative, non_negatives, whole
 from ..grid import MAX_PIXELS, Position
 from ..objects import Task
 from ..observers import SampledSnr, sampled_snr
-from ..parallel import Progress, Rng, generator, in_batches
+from ..parallel import Progress, Rng, generator, in_batches, shaped
 from .equations import Equations
-from .local import shaped
 from .pwls import minimisers
 from .scan import Scan
 from .weighting import weighs_background

@@ -11,7 +11,7 @@ from ..channels import Channels
 from ..errors import Array, InputError, non_negative, positives
 from ..grid import Position
 from ..objects import Gaussian, GaussianField, Impulse, Task
-from ..parallel import Progress
+from ..parallel import Progress, shaped, share_of
 from .exact import exact_snr
 from .ideal import ideal_snr
 from .pwls import resolution
@@ -131,7 +131,7 @@ def tune_beta(
     ideal = ideal_snr(scan, task, at)
     if not ideal:
         raise InputError("the signal leaves no trace in the data; check its amplitude and size")
-    first, second = _halves(progress)
+    first, second = (share_of(progress, half, 2) for half in (0, 1))
     betas = curvature * relative
     snr = exact_snr(scan, task, channels, betas, at, weighting, internal_noise, _RTOL, first)
     if not snr.any():
@@ -144,7 +144,7 @@ def tune_beta(
 
     def settings(index: Any) -> Settings:
         parts = (x[index] for x in (curvature * every, every, every_snr, widths))
-        return Settings(*(part if part.ndim else float(part) for part in parts))
+        return Settings(*(shaped(part) for part in parts))
 
     curve, listed = settings(slice(-2)), settings(np.searchsorted(relative, asked))
     low, top, high = settings(-2), settings(np.argmax(snr)), settings(-1)
@@ -178,12 +178,6 @@ def _end_of_range(relative: Array, snr: Array, step: int) -> tuple[float, float]
     outside = np.argmax(snrs < floor)
     pair = [outside, outside - 1]
     return np.exp(np.interp(floor, snrs[pair], np.log(betas[pair]))), floor
-
-
-def _halves(progress: Progress) -> tuple[Progress, Progress]:
-    if progress is None:
-        return None, None
-    return lambda done: progress(done / 2), lambda done: progress((1 + done) / 2)
 
 
 def _curve_notes(
