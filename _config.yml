@@ -44,6 +44,7 @@ sphinx:
     html_css_files: [book.css]
     bibtex_reference_style: author_year
     default_role: code
+    myst_ref_domains: [std]
     autodoc_typehints: none
     autodoc_default_options: {members: true}
     autodoc_member_order: bysource
