@@ -130,8 +130,6 @@ def _download(app: Sphinx, page: str) -> Path:
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the extension."""
     _book["root"] = Path(app.srcdir)
-    # A chapter's label is its file's name, so a link finds both. They lead to the same page.
-    app.config.suppress_warnings = [*app.config.suppress_warnings, "myst.xref_ambiguous"]
     # The search fetches its excerpts, which a page opened from disk may not do.
     app.config.html_show_search_summary = False
     app.add_directive("checked-numbers", CheckedNumbers)

@@ -79,7 +79,7 @@ def minimisers(
         return scan.embedded(solutions)
     solutions = np.zeros((len(betas), *sources.shape))
     rtol = max(rtol, 20 * scan.rounding)  # Below this, the residuals are the projector's own noise.
-    for k in np.flatnonzero(sources.any(axis=1) & bool(len(betas))):
+    for k in np.flatnonzero(sources.any(axis=1) & bool(len(betas))).tolist():
         step = share_of(progress, k, len(sources))
         solutions[:, k] = _iterated(equations, sources[k], betas, rtol, step)
     return scan.embedded(solutions)
