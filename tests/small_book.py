@@ -19,7 +19,6 @@ detectability:
 """
 
 SQUARES = """
-(squares)=
 # Squares
 
 The area is {glue:text}`area:.2f`, by {eq}`square-area` and {cite:t}`barrett2004`.
@@ -73,7 +72,7 @@ CUBES = """
 (cubes)=
 # Cubes
 
-This follows [the squares](squares), {eq}`square-area` and {numref}`fig-powers`
+This follows [the squares](squares.md), {eq}`square-area` and {numref}`fig-powers`
 {cite:p}`myers1987,fiete1987`.
 
 ```{code-cell} ipython3

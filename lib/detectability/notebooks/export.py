@@ -21,7 +21,7 @@ from .chapters import Chapter, find_chapters
 _LABEL = re.compile(r"^\(([\w-]+)\)=\n", re.MULTILINE)
 _NUMBERED_EQUATION = re.compile(r"\$\$ *\(([\w-]+)\)$", re.MULTILINE)
 _ROLE = re.compile(r"\{([a-z:]+)\}`([^`]+)`")
-_LINK = re.compile(r"\[([^\[\]]+)\]\(#?([\w-]+)\)")
+_LINK = re.compile(r"\[([^\[\]]+)\]\((?:[\w./-]+/)?([\w-]+(?:\.md)?)\)")
 _ADMONITION = re.compile(r"^(`{3,})\{admonition\} (.+?)\n(.*?)^\1$", re.MULTILINE | re.DOTALL)
 _PREFACE = (
     "*This notebook needs the book's library, `detectability`, with its `book` extra. A name such "
@@ -32,7 +32,7 @@ _PREFACE = (
 
 @dataclass(frozen=True)
 class _Target:
-    """What a label refers to: its chapter, and for an equation or a figure its number there."""
+    """What a link refers to: its chapter, and for an equation or a figure its number there."""
 
     page: str
     title: str
@@ -98,6 +98,7 @@ def _figure(cell: NotebookNode) -> dict[str, str]:
 
 def _targets(name: str, chapter: Chapter) -> Iterator[tuple[str, _Target]]:
     page = Path(name).name
+    yield f"{page}.md", _Target(page, chapter.title)
     figures = [
         figure.get("name", "") for figure in map(_figure, chapter.notebook().cells) if figure
     ]
