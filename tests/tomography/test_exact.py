@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from detectability import Grid, InputError, Task, channels, objects, tomography
-from detectability.tomography import Scan, exact_snr, ideal_snr
+from detectability.tomography import Scan, exact_snr, ideal_snr, subspace
 
 FIELD = objects.GaussianField(sd=0.3, fwhm=72.0)
 CASES = [(None, None), (FIELD, "total"), (FIELD, "noise")]
@@ -115,3 +115,32 @@ def test_what_cannot_be_solved_is_refused():
     large = Grid((513, 512))
     with pytest.raises(InputError, match="512 × 512"):
         exact_snr(Scan(np.ones((1, large.size)), 1.0, large), task, pixel, 1.0)
+
+
+@pytest.mark.parametrize(("background", "weighting"), CASES)
+def test_a_full_subspace_restarts_and_still_meets_its_tolerance(
+    coarse, monkeypatch, background, weighting
+):
+    task, betas = Task(objects.Impulse(), background), coarse.curvature() * np.logspace(-1, 2, 12)
+    operator, data = as_operator(coarse), coarse.variance
+    restarts, restart = [], subspace.Subspace._restart
+    monkeypatch.setattr(subspace, "_MOST_KEPT", 100)
+    monkeypatch.setattr(subspace.Subspace, "_restart", lambda *a: restarts.append(restart(*a)))
+    found, dense = (
+        exact_snr(scan, task, channels.dyadic(3), betas, weighting=weighting, rtol=1e-4)
+        for scan in (operator, coarse)
+    )
+    assert restarts
+    np.testing.assert_allclose(found, dense, rtol=1e-4)
+    monkeypatch.setattr(subspace, "_MOST_KEPT", 30)
+    found, dense = (
+        tomography.reconstruct(scan, data, betas[5], background, weighting)
+        for scan in (operator, coarse)
+    )
+    np.testing.assert_allclose(found, dense, atol=1e-6)
+
+
+def test_a_solution_that_will_not_settle_is_refused(coarse, monkeypatch):
+    monkeypatch.setattr(subspace, "_MOST_APPLIED", 20)
+    with pytest.raises(InputError, match="raise rtol"):
+        exact_snr(as_operator(coarse), Task(objects.Impulse()), channels.dyadic(3), 1.0)

@@ -63,8 +63,9 @@ def _discounted(equations: Equations, signal: Array, without_background: float) 
     """sᵀFs = sᵀF_ε s − (F_ε s)ᵀK_b p. For a residual r, its error is at most rᵀK_b r."""
     none, source = np.zeros(1), equations.noise_fisher(signal[None])
     space, spread = Subspace(_Reweighting(equations), none), equations.covariance(source)
-    residual, square = source, without_background
+    residual, square, coefficients = source, without_background, np.empty((1, 0))
     while space.improve(
+        coefficients,
         equations.preconditioner.reweighting_parts(residual),
         np.vdot(residual, equations.covariance(residual)) / square,
         _RTOL,

@@ -11,7 +11,8 @@ from .equations import DENSE_IS_POSSIBLE, Equations
 from .subspace import Subspace, bordered, solve_pencil, whitening
 
 _PILOTS = 6  # Values of β whose residuals are looked at in one round.
-_BLOCK = 12
+_BLOCK = 12  # The fewest vectors that a round adds.
+_BLOCK_NUMBERS = 2**22
 _OTHER_CHANNELS = 0.3  # An error off the template changes the SNR only in second order.
 
 
@@ -40,9 +41,10 @@ def projected_snr(
         delta = coefficients @ (space.products[:, : equations.size] @ signal)
         covariance = _quadratic(coefficients, space.data) + background(coefficients, betas)
         observer = hotelling(delta, (covariance + covariance.mT) / 2, internal_noise)
-        history.append((len(space), observer.snr))
+        history.append((space.applied, observer.snr))
 
-        block, pilots = max(_BLOCK, len(space) // 10), _pilots(len(betas), rng)
+        block = max(_BLOCK, min(len(space) // 10, _BLOCK_NUMBERS // equations.length))
+        pilots = _pilots(len(betas), rng)
         count, energies = 1 + block // len(pilots), coefficients @ projected.T
         mixes = [_mixtures(energies[k], observer.template[k], count, rng) for k in pilots]
         solutions = [mix @ coefficients[k] for mix, k in zip(mixes, pilots, strict=True)]
@@ -52,7 +54,7 @@ def projected_snr(
         directions, unresolved = _leading(equations, corrections, residuals, block)
 
         error = max(_recent_change(history), unresolved / 20)
-        if not space.improve(directions, error, rtol, progress):
+        if not space.improve(coefficients, directions, error, rtol, progress):
             return observer.snr
         if len(space) > equations.size / 3 and equations.fits_dense(DENSE_IS_POSSIBLE):
             return None
@@ -66,6 +68,7 @@ class _BackgroundTerm:
 
     def __init__(self, equations: Equations, space: Subspace, sources: Array) -> None:
         self._equations, self._space, self._gram = equations, space, np.empty((0, 0))
+        self._restarts = 0
         self._needed = equations.background is not None and not equations.total
         if self._needed:
             spread = equations.covariance(sources)
@@ -74,9 +77,12 @@ class _BackgroundTerm:
     def __call__(self, coefficients: Array, betas: Array) -> Any:
         if not self._needed:
             return 0.0
+        if self._restarts != self._space.restarts:
+            self._gram, self._restarts = np.empty((0, 0)), self._space.restarts
         basis, penalty = self._space.basis, self._equations.penalty_term
-        rows = penalty(self._equations.covariance(penalty(basis[len(self._gram) :])))
-        self._gram = bordered(self._gram, rows @ basis.T)
+        for start in range(len(self._gram), len(basis), _BLOCK):
+            rows = penalty(self._equations.covariance(penalty(basis[start : start + _BLOCK])))
+            self._gram = bordered(self._gram, rows @ basis[: start + _BLOCK].T)
         scaled = betas[:, None, None] * coefficients
         cross = scaled @ (basis @ self._crossed.T)
         return self._plain - cross - cross.mT + _quadratic(scaled, self._gram)

@@ -97,10 +97,9 @@ def _iterated(equations: Equations, source: Array, betas: Array, rtol: float, pr
         worst = np.argsort(np.linalg.norm(residuals, axis=1))[-_MOST_RESIDUALS:]
         corrections = equations.correction(residuals[worst], betas[worst])
         solution = coefficients[worst] @ space.basis[:, : equations.size]
-        error = np.linalg.norm(corrections[:, : equations.size], axis=1) / np.linalg.norm(
-            solution, axis=1
-        )
-        if not space.improve(corrections, float(error.max()), rtol, progress):
+        change = np.linalg.norm(corrections[:, : equations.size], axis=1)
+        error = change / np.linalg.norm(solution, axis=1)
+        if not space.improve(coefficients, corrections, float(error.max()), rtol, progress):
             return coefficients @ space.basis[:, : equations.size]
 
 

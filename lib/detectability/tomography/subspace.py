@@ -8,8 +8,10 @@ from scipy import linalg
 from ..errors import Array, InputError
 from ..parallel import Progress
 
-_MOST_VECTORS = 3000
-_MOST_NUMBERS = 2**29  # In the basis, and as many again in its products: 8 GB together.
+_MOST_APPLIED = 8000  # Vectors, before giving up.
+_MOST_KEPT = 2500
+_MOST_NUMBERS = 2**27  # In the basis, and as many again in its products: 2 GB together.
+_LEAST_ROOM = 1000  # Vectors, whatever they take: restarting more often can stall.
 _FACTORISATIONS = 10  # Up to this many values of β, factorising each beats one eigendecomposition.
 _SINGULAR = 1e-14
 
@@ -27,7 +29,8 @@ class Subspace:
         self._equations, self._done = equations, 0.0
         self._store = np.empty((0, 2, length))
         self.data = self.penalty = np.empty((0, 0))
-        self.capacity = min(_MOST_VECTORS, _MOST_NUMBERS // length)
+        self.applied = self.restarts = 0
+        self._capacity = min(_MOST_KEPT, max(_MOST_NUMBERS // length, _LEAST_ROOM))
 
     def __len__(self) -> int:
         return len(self.data)
@@ -42,17 +45,26 @@ class Subspace:
         """F times each vector of the basis."""
         return self._store[:, 1]
 
-    def improve(self, vectors: Array, error: float, rtol: float, progress: Progress = None) -> bool:
-        """Extend by `vectors` if `error` exceeds `rtol`. False means that the solution is final."""
+    def improve(
+        self, solutions: Array, vectors: Array, error: float, rtol: float, progress: Progress = None
+    ) -> bool:
+        """Extend by `vectors` if `error` exceeds `rtol`. False means that the solutions are final.
+
+        A full subspace first shrinks to the span of the `solutions`, given as coefficients.
+        """
         if progress:
             self._done = max(self._done, np.log(max(error, rtol)) / np.log(rtol))
             progress(self._done)
-        if error > rtol and len(self) >= self.capacity:
+        if error <= rtol:
+            return False
+        if self.applied >= _MOST_APPLIED:
             raise InputError(
-                f"after {len(self):,} vectors the relative error is still about {error:.1g}, "
+                f"after {self.applied:,} vectors the relative error is still about {error:.1g}, "
                 f"against rtol={rtol:g}; raise rtol, or leave out the most extreme values of beta"
             )
-        return error > rtol and self.extend(vectors) > 0
+        if len(self) + len(vectors) > self._capacity:
+            self._restart(solutions.reshape(-1, len(self)))
+        return self.extend(vectors) > 0
 
     def extend(self, vectors: Array) -> int:
         """Add the parts of `vectors` that are new, and return how many there were."""
@@ -64,6 +76,7 @@ class Subspace:
         if not len(vectors):
             return 0
         products = self._equations.data_term(vectors)
+        self.applied += len(vectors)
         data, penalty = self._couplings(vectors, vectors, products)
         mix = whitening(data + self.beta * penalty, 1e-8)
         if len(mix):
@@ -81,6 +94,16 @@ class Subspace:
         penalty = self._equations.penalty_term(coefficients @ self.basis[:, : self._equations.size])
         residuals[:, : penalty.shape[1]] -= np.reshape(betas, (-1, 1)) * penalty
         return residuals
+
+    def _restart(self, solutions: Array) -> None:
+        unit = solutions / np.maximum(np.linalg.norm(solutions, axis=1, keepdims=True), 1e-300)
+        _, sizes, directions = np.linalg.svd(unit, full_matrices=False)
+        kept = directions[sizes > 1e-12 * sizes[0]][: self._capacity // 2]
+        for part in np.array_split(self._store.reshape(len(self), -1), 64, axis=1):
+            part[: len(kept)] = kept @ part
+        self._store.resize((len(kept), *self._store.shape[1:]), refcheck=False)
+        self.data, self.penalty = kept @ self.data @ kept.T, kept @ self.penalty @ kept.T
+        self.restarts += 1
 
     def _couplings(self, vectors: Array, basis: Array, products: Array) -> tuple[Array, Array]:
         penalty = self._equations.penalty_term(vectors)
