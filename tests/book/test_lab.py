@@ -53,7 +53,8 @@ def test_a_chapter_opens_and_runs_and_its_slider_redraws(lab, tab, place):
     tab.goto(address + place + query)
     notebook = tab.locator(".jp-NotebookPanel:visible")
     expect(notebook.locator("h1")).to_contain_text("Can You See It?")
-    expect(notebook.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_attached()
+    # Until the kernel is there, Run All passes over the code. The toolbar says "idle" even then.
+    expect(tab.get_by_role("button", name="Python 3 (ipykernel) | Idle")).to_be_visible()
     tab.get_by_role("menuitem", name="Run", exact=True).click()
     tab.locator('.lm-Menu [data-command="runmenu:run-all"]').click()
 

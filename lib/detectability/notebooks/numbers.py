@@ -12,7 +12,7 @@ MODE_VARIABLE = "DETECTABILITY_RUN"
 
 
 def record(**values: Any) -> None:
-    """Make each value available to the chapter's prose as {glue:text}`name:.2f`.
+    """Make each value available to the chapter's prose, by its name, through MyST's glue.
 
     A notebook's prose is not filled in, so a live kernel prints the values under the cell.
     """

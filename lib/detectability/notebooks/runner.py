@@ -97,7 +97,7 @@ class Run:
                     kernel_name="python3",
                     kernel_manager_class=_ThisPython,
                     start_timeout=300,
-                    extra_arguments=["--IPKernelApp.log_level=ERROR"],
+                    extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
                 )
         except DeadKernelError:
             raise ChapterFailed(f"{name}: Python stopped, perhaps for lack of memory") from None
