@@ -107,9 +107,11 @@ class Grid:
         one brings less than a thousandth of the variance. What lies further out folds back
         evenly, so it is integrated and added as white noise.
         """
-        down, across = self.frequencies(half)
+        # The sum is even in each frequency, so one quadrant is computed and then mirrored.
+        down, across = np.ix_(*(fft.rfftfreq(side, self.pixel) for side in self.shape))
+        rows, cols = (np.minimum(np.arange(side), np.arange(side, 0, -1)) for side in self.shape)
+        weights = np.outer(np.bincount(rows), np.bincount(cols))
         total = np.array(spectrum(np.hypot(down, across)), dtype=float)
-        weights = self.multiplicity() if half else 1.0
         for fold in range(1, _MAX_FOLDS + 1):
             steps = range(-fold, fold + 1)
             ring = [(i, j) for i in steps for j in steps if fold in (abs(i), abs(j))]
@@ -121,4 +123,5 @@ class Grid:
                 break
         rho = (fold + 0.5) / self.pixel * np.exp(_TAIL)
         arc = np.minimum(8 * np.arccos(np.exp(-_TAIL)), 2 * np.pi)  # Outside the rings' square.
-        return total / self.pixel**2 + np.trapezoid(arc * rho**2 * spectrum(rho), _TAIL)
+        total = total / self.pixel**2 + np.trapezoid(arc * rho**2 * spectrum(rho), _TAIL)
+        return total[rows] if half else total[np.ix_(rows, cols)]

@@ -165,9 +165,9 @@ def _kernels(model: "ClusteredLumpy", down: Array, across: Array, power: Array) 
     """The blob's transform at each orientation, scaled so that its mean square is `power`."""
     rho, angle = np.hypot(down, across), np.arctan2(down, across)
     kernels = np.empty((ORIENTATIONS, *rho.shape), np.float32)
+    typical = np.sqrt(model.blob.power(rho))
     for turn, kernel in enumerate(kernels):
-        turned = model.blob.transform(rho, angle - turn * np.pi / ORIENTATIONS)
-        kernel[:] = turned / np.sqrt(model.blob.power(rho))
+        kernel[:] = model.blob.transform(rho, angle - turn * np.pi / ORIENTATIONS) / typical
     kernels *= np.sqrt(power / np.maximum(np.mean(kernels**2, axis=0), 1e-30))
     return kernels
 
