@@ -246,8 +246,9 @@ def test_only_the_contrast_of_a_task_matters():
         Task(objects.Disk(2.0, 0.2 * level), objects.GaussianField(0.1 * level, 3.0, mean=level))
         for level in (1, 700)
     ]
-    first, second = (cascade_snr(SMALL, task, DOG).snr for task in tasks)
-    assert first == pytest.approx(second, rel=1e-8)
+    # On so small a sensor the dense set is nearly dependent, and rounding moves its SNR by 1e-8.
+    first, second = (cascade_snr(SMALL, task, channels.sparse_dog()).snr for task in tasks)
+    assert first == pytest.approx(second, rel=1e-12)
 
 
 def test_no_signal_gives_no_snr():

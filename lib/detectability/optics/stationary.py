@@ -17,7 +17,7 @@ from .spread import Spread
 
 _FOLDS, _FOLD_NODES = 3, 17
 _LOW_PANELS = np.array([0, 4**-5, 4**-4, 4**-3, 4**-2, 1 / 4, 1, 2.25, 3.5, 5, 6.5])
-_BLOCK = 12
+_BLOCK, _PAIRS = 12, 64
 
 
 class _Axis(NamedTuple):
@@ -88,20 +88,21 @@ class Stationary:
     def factored_products(self, down: Array, across: Array, eigenvalues: list[Array]) -> Array:
         """`products` for the profiles `down.mT @ across`, which need no two-dimensional DFT."""
         (rows, cols), (count, terms) = self._padded.shape, down.shape[:2]
-        y = fft.fft(down, rows).reshape(count * terms, -1)
+        y = fft.rfft(down, rows).reshape(count * terms, -1)
+        y *= np.sqrt(Grid((1, rows)).multiplicity() / 2)
         x = fft.rfft(across, cols).reshape(count * terms, -1)
         x *= np.sqrt(self._padded.multiplicity() / self._padded.size)
-        stacked = np.hstack(eigenvalues)
-        totals = np.empty((len(eigenvalues), len(y), len(y)))
-        for k in range(len(y)):
-            left, right = y[k] * y[k:].conj(), x[k] * x[k:].conj()
-            sums = (np.vstack([left.real, left.imag]) @ stacked).reshape(
-                2, len(left), -1, x.shape[1]
-            )
-            pairs = np.vecdot(sums[0], right.real[:, None]) - np.vecdot(
-                sums[1], right.imag[:, None]
-            )
-            totals[:, k, k:] = totals[:, k:, k] = pairs.T
+        # Opposite frequencies down the image have conjugate factors, so half of them will do.
+        values = np.array(eigenvalues)
+        plus, minus = values[:, : rows // 2 + 1], values[:, -np.arange(rows // 2 + 1)]
+        even, odd = plus + minus, plus - minus
+        totals = np.empty((len(values), len(y), len(y)))
+        pairs = np.array(np.triu_indices(len(y)))
+        for i, j in np.array_split(pairs, 1 + pairs.shape[1] // _PAIRS, axis=1):
+            left, right = y[i] * y[j].conj(), x[i] * x[j].conj()
+            real, imaginary = left.real.copy() @ even, left.imag.copy() @ odd
+            sums = np.vecdot(real, right.real) - np.vecdot(imaginary, right.imag)
+            totals[:, i, j] = totals[:, j, i] = sums
         return totals.reshape(-1, count, terms, count, terms).sum(axis=(2, 4))
 
 
