@@ -39,7 +39,7 @@ def read_scan(
     "C" is row by row, as in NumPy, and "F" column by column, as MATLAB's `x(:)`. Give the rays'
     `variance`, or their `weights` (its inverse), or an `object`, whose Poisson data have the
     variance A·object + `scatter` + `randoms`. These, and a `support` mask, may each be a name in
-    the matrix's file, another "FILE" or "FILE::NAME", an array, or one number for all. Sinograms
+    the matrix's file, another `FILE` or `FILE::NAME`, an array, or one number for all. Sinograms
     are flattened in `order` too, or in `ray_order` if it is given.
 
     >>> import tempfile
