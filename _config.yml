@@ -31,6 +31,7 @@ html:
   home_page_in_navbar: true
 
 sphinx:
+  recursive_update: true
   extra_extensions:
     - detectability.notebooks.pages
     - detectability.notebooks.docstrings
@@ -42,6 +43,8 @@ sphinx:
     nb_code_prompt_hide: Hide the code
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    # Left in, this brings a second header, whose hidden menu button takes the real one's clicks.
+    html_theme_options: {navbar_persistent: []}
     bibtex_reference_style: author_year
     default_role: code
     myst_ref_domains: [std]

@@ -116,9 +116,22 @@ def shown(picture, label):
     return hash(source), label.locator("output").inner_text()
 
 
+@pytest.mark.parametrize(
+    ("menu", "entry", "address"),
+    [("primary", "Choosing β", "choosing-beta.html"), ("secondary", "Growth", "#growth")],
+)
+def test_a_phones_menus_open_and_lead_on(tab, site, menu, entry, address):
+    tab.set_viewport_size(PHONE)
+    tab.goto((site / "book/reference/speed.html").as_uri())
+    tab.locator(f".{menu}-toggle:visible").click()
+    tab.get_by_role("link", name=entry, exact=True).click()
+    tab.wait_for_url(lambda url: url.endswith(address))
+
+
 def test_search_finds_the_swank_factor(tab, site):
-    tab.goto((site / "search.html").as_uri())
-    field = tab.locator("main input[name=q]:visible").first
+    tab.goto((site / "book/welcome.html").as_uri())
+    tab.locator(".search-button__button:visible").click()
+    field = tab.locator("input[name=q]:visible")
     field.fill("Swank")
     field.press("Enter")
     expect(tab.locator('#search-results a[href*="lenses/cascade.html"]').first).to_be_visible()
