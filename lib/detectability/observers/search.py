@@ -15,7 +15,7 @@ from scipy import optimize, special
 from scipy.spatial import distance
 
 from ..errors import Array, InputError, finite, non_negative, non_negatives, number, whole
-from ..parallel import Rng, in_batches, sweep
+from ..parallel import Rng, in_batches, shaped, sweep
 from .linear import _correlation_modes
 from .roc import _share_below, _sorted_scores, snr_from_auc
 from .samples import SampledSnr
@@ -124,7 +124,7 @@ def independent_lroc(snr: ArrayLike, locations: int) -> Lroc:
     # The chance that the lesion's score lies between two thresholds, and that it is the highest.
     found = np.diff(special.ndtr(shift - t), prepend=0) * beats(count - 1, t - step / 2)
     false = np.broadcast_to(1 - beats(count, t), found.shape)
-    return Lroc(_plain(area), _plain(0 * area), _plain(correct), false, found.cumsum(axis=-1))
+    return Lroc(shaped(area), shaped(0 * area), shaped(correct), false, found.cumsum(axis=-1))
 
 
 def lroc(
@@ -206,7 +206,7 @@ def _each_search(
         return measure(at, np.abs(responses.snr[index]).mean())
 
     parts = map(np.array, zip(*sweep(search, np.ndindex(shape)), strict=True))
-    return [_plain(part.reshape(shape + part.shape[1:])) for part in parts]
+    return [shaped(part, shape + part.shape[1:]) for part in parts]
 
 
 def _square_root(covariance: Array) -> Array:
@@ -220,7 +220,3 @@ def _mask(name: str, value: ArrayLike, size: int) -> Any:
     if np.any((mask != 0) & (mask != 1)):
         raise InputError(f"{name} must hold only true and false, not {mask[mask**2 != mask][0]:g}")
     return mask == 1
-
-
-def _plain(values: Any) -> Any:
-    return values if np.ndim(values) else float(values)

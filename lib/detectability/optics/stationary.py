@@ -100,6 +100,7 @@ class Stationary:
         pairs = np.array(np.triu_indices(len(y)))
         for i, j in np.array_split(pairs, 1 + pairs.shape[1] // _PAIRS, axis=1):
             left, right = y[i] * y[j].conj(), x[i] * x[j].conj()
+            # The copies are contiguous, as BLAS needs.
             real, imaginary = left.real.copy() @ even, left.imag.copy() @ odd
             sums = np.vecdot(real, right.real) - np.vecdot(imaginary, right.imag)
             totals[:, i, j] = totals[:, j, i] = sums
