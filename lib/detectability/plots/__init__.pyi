@@ -1,3 +1,4 @@
+from .diagrams import Diagram as Diagram
 from .lenses import draw_layout as draw_layout
 from .lenses import draw_lens_study as draw_lens_study
 from .lenses import draw_spot as draw_spot
