@@ -46,7 +46,7 @@ sphinx:
     nb_code_prompt_hide: Hide the code
     html_static_path: [book/_static]
     html_css_files: [book.css]
-    html_js_files: [fit.js, search.js]
+    html_js_files: [checks.js, fit.js, search.js]
     # Left in, this brings a second header, whose hidden menu button takes the real one's clicks.
     html_theme_options: {navbar_persistent: []}
     bibtex_reference_style: author_year

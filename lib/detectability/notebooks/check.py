@@ -1,4 +1,7 @@
-"""Checks of a chapter's claims. One that holds shows a line; one that fails stops the chapter.
+"""Checks of a chapter's claims. Each shows one line, which opens to its numbers.
+
+A check that fails stops the run, with one exception. A person who runs a chapter in a live
+notebook may be trying other parameters, so there the line shows a cross and the chapter runs on.
 
 Arrays are checked element by element, and the element nearest to failing is reported. A check's
 kind says how much its tick is worth:
@@ -11,9 +14,11 @@ kind says how much its tick is worth:
 
 import re
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from IPython import get_ipython
 from IPython.display import display
 from numpy.typing import ArrayLike
 
@@ -27,6 +32,9 @@ KINDS = {
     "formula": "library against formula",
     "property": "property of the result",
 }
+
+policy = SimpleNamespace(always_stop=False)
+"""A worksheet sets `always_stop`, because its report must not go on past a failed check."""
 
 
 class CheckFailed(AssertionError):
@@ -193,13 +201,15 @@ class _Check:
             value += f" (the nearest to failing of {values.size:,})"
         wanted = f"{expected} {tolerance}".strip()
         detail = f"found {value}, expected {wanted}; against {self.against}"
-        if not holds:
+        if not holds and (policy.always_stop or not _is_run_by_a_person()):
             raise CheckFailed(f"“{claim}” does not hold: {detail}")
         anchor = "check-" + re.sub(r"\W+", "-", claim.lower()).strip("-")
+        verdict = f"✓ {claim}" if holds else f"✗ Does not hold with these settings: {claim}"
         html = (
-            f'<div class="check mathjax_ignore" id="{anchor}">✓ <b>{label_html(claim)}.</b> '
-            f"<span>{label_html(detail[0].upper() + detail[1:])}.</span> "
-            f'<small class="check-kind {self.kind}">[{kind}]</small></div>'
+            f'<details class="check mathjax_ignore" id="{anchor}"{"" if holds else " open"}>'
+            f"<summary>{label_html(verdict)}.</summary>"
+            f"<p>{label_html(detail[0].upper() + detail[1:])}. "
+            f'<small class="check-kind {self.kind}">[{kind}]</small></p></details>'
         )
         entry = {
             "claim": claim,
@@ -210,8 +220,17 @@ class _Check:
             "against": self.against,
             "anchor": anchor,
         }
-        bundle = {"text/html": html, "text/plain": f"✓ {claim}: {detail} [{kind}]"}
-        display(bundle, metadata={METADATA_KEY: entry}, raw=True)
+        bundle = {"text/html": html, "text/plain": f"{verdict}: {detail} [{kind}]"}
+        display(bundle, metadata={METADATA_KEY: entry} if holds else {}, raw=True)
+
+
+def _is_run_by_a_person() -> bool:
+    """Whether the cell came from a front end that takes typed input, as papermill does not."""
+    kernel: Any = getattr(get_ipython(), "kernel", None)
+    if not hasattr(kernel, "get_parent"):
+        return False
+    request = kernel.get_parent()
+    return request.get("content", {}).get("allow_stdin") is True
 
 
 def _arrays(claim: str, *values: ArrayLike) -> list[Any]:

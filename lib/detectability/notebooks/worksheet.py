@@ -12,7 +12,7 @@ from IPython.display import display
 
 from .. import typed
 from ..errors import InputError, whole
-from .check import CheckFailed
+from . import check
 from .prose import title_bundle
 
 current = SimpleNamespace(example=False, title=None)
@@ -35,8 +35,9 @@ def read(namespace: Mapping[str, Any], *, files: str, **kinds: str) -> SimpleNam
     Returns:
         Each parameter by its name, and `example`, which is true if no file is named.
     """
+    check.policy.always_stop = True
     if shell := get_ipython():
-        shell.set_custom_exc((InputError, CheckFailed), _show_cause_alone)
+        shell.set_custom_exc((InputError, check.CheckFailed), _show_cause_alone)
     main, *dependent = files.split()
     readers = dict.fromkeys([main, *dependent], _READERS["other"]) | {main: _READERS["text"]}
     readers |= {name: _READERS[kind] for kind, names in kinds.items() for name in names.split()}

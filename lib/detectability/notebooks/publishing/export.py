@@ -203,6 +203,9 @@ class _Writer:
         tags = _tags(cell)
         outputs = [] if tags & {"remove-cell", "remove-output"} else list(_outputs(cell))
         made = v4.new_code_cell(_guarded(cell.source, example), outputs=outputs)
+        if "remove-input" in tags and not figure_of(cell):
+            # JupyterLab shows the first line of a folded cell.
+            made.source = f"# Checks, and numbers for the text\n{made.source}"
         if "parameters" in tags:
             made.metadata.tags = ["parameters"]
         folded = tags & {"hide-input", "remove-input", "remove-cell"} and "parameters" not in tags

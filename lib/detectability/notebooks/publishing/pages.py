@@ -18,6 +18,7 @@ from sphinx.util.osutil import relative_uri
 from ..check import KINDS
 from ..prose import label_html
 from ..sliders import STILL_KEY
+from . import folding
 from .chapters import Chapter, find_chapters, has_code
 from .export import notebooks
 from .markdown import figure_of
@@ -64,7 +65,9 @@ def read(text: str) -> NotebookNode:
             if "scrapbook" in output.get("metadata", {}):
                 cell.outputs.remove(output)
                 numbers.outputs.append(output)
+        folding.put_code_in_checks(cell)
     notebook.cells = [part for cell in notebook.cells for part in _figure_alone(cell)] + [numbers]
+    folding.mark_cells_of_dropdowns(notebook.cells)
     notebook.metadata = {key: notebook.metadata[key] for key in ("kernelspec", "language_info")}
     return notebook
 
@@ -80,7 +83,8 @@ def _figure_alone(cell: NotebookNode) -> list[NotebookNode]:
         return [cell]
     cell.outputs = list(filter(is_picture, cell.outputs))
     # A cell with no source would be dropped, with its outputs.
-    return [cell, v4.new_code_cell("pass", outputs=others, metadata={"tags": ["remove-input"]})]
+    tags = ["remove-input", *{"hide-cell"}.intersection(cell.metadata.get("tags", []))]
+    return [cell, v4.new_code_cell("pass", outputs=others, metadata={"tags": tags})]
 
 
 class CheckedNumbers(SphinxDirective):
@@ -177,6 +181,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     """Register the extension."""
     _book["root"] = Path(app.srcdir)
     app.add_directive("checked-numbers", CheckedNumbers)
+    app.connect("doctree-read", folding.move_cells_into_dropdowns)
     app.connect("env-get-outdated", _outdated)
     app.connect("env-updated", _write_downloads)
     app.connect("html-page-context", _offer_download)

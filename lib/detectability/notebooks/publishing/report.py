@@ -26,7 +26,7 @@ pre { white-space: pre-wrap; } .computed, div.math { overflow-x: auto; }
 table { border-collapse: collapse; margin: 1rem 0; font-size: 0.9em; }
 th, td { text-align: left; vertical-align: top; padding: 0.25em 0.7em;
   border-bottom: 1px solid #ccc; }
-.check { border-left: 3px solid #009e73; padding-left: 0.6rem; margin: 0.5rem 0; font-size: 0.9em; }
+.check { margin: 0.25rem 0; font-size: 0.85em; color: #555; }
 .explore-mark { display: none; }
 </style></head><body class="mathjax_ignore">
 %s
