@@ -32,14 +32,14 @@ MISTAKES = [
         "(intrinsic + collimator) ** 2",
     ),
     Mistake(
-        "equation 12 has no 1/ρ",
+        "the local response has no 1/ρ",
         "tomography/fisher",
         "tomography/scanners/directions.py",
         "grid.pixel * rho)\n        # A full",
         "np.ones_like(rho))\n        # A full",
     ),
     Mistake(
-        "equation 12 leaves the blur unsquared",
+        "the local response leaves the blur unsquared",
         "tomography/fisher",
         "tomography/scanners/spect.py",
         "views.gain**2, 2 * views.spread",

@@ -9,12 +9,12 @@ FIELD = objects.GaussianField(sd=0.3, fwhm=72.0)
 
 
 @pytest.mark.parametrize("at", [(32, 32), (42, 20), (22, 45)])
-def test_equation_12_averages_to_the_curvature(study, at):
+def test_the_local_response_averages_to_the_curvature(study, at):
     assert local_fisher(study, at).mean() == pytest.approx(study.curvature(at), rel=0.02)
 
 
 @pytest.mark.parametrize(("shape", "arc"), [((64, 64), 360), ((48, 61), 180)])
-def test_equation_12_gives_the_information_in_a_wave_packet(shape, arc):
+def test_the_local_response_gives_the_information_in_a_wave_packet(shape, arc):
     grid, at = Grid(shape, 6.0), (shape[0] // 2 + 6, 20)
     scan = tomography.spect_scan(objects.thorax(grid), arc=arc)
     down, across = grid.offsets(at)

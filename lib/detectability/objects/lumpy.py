@@ -165,7 +165,7 @@ class ClusteredLumpy:
         return self.clusters_per_mm2 * self.blobs_per_cluster * self.blob.area
 
     def spectrum(self, rho: ArrayLike) -> Array:
-        r"""The power spectrum in value² mm², which is Chen and Barrett's equation C9.
+        r"""The power spectrum in value² mm².
 
         $$S(\rho) = \lambda K\, [1 + K e^{-4\pi^2\sigma^2\rho^2}]\, \langle |B(\rho)|^2 \rangle,$$
 

@@ -107,21 +107,21 @@ def cascade_moments(
 ) -> Moments:
     r"""The mean difference and the covariance of the channel outputs, in electrons.
 
-    Let $p_i(\mathbf R \mid \zeta)$ be the mean count in pixel $i$ from an x-ray absorbed at
-    $\mathbf R$ and the depth $\zeta$, and $\langle\cdot\rangle$ the integral over the absorption
-    in depth. The signal $s$ changes the mean image by
+    Let $p_i(\mathbf R, \zeta)$ be the mean count in pixel $i$ from an x-ray absorbed at
+    $\mathbf R$ and the depth $\zeta$. A bar is the average over depth, and $\eta_{\rm a}$ the
+    fraction of the x-rays that is absorbed. The signal $s$ changes the mean image by
 
-    $$\Delta \bar g_i = \int s \, \langle p_i \rangle \, d\mathbf R.$$
+    $$\Delta \bar g_i = \eta_{\rm a} \int s \, \bar p_i \, d\mathbf R.$$
 
-    With $f$ the fluence with half the signal added, $Q$ the screen's `pair_factor`, $K_b$ the
-    background's covariance and $\sigma_{\rm r}$ the read noise, the covariance has four terms:
+    With $f$ the fluence with half the signal added, $Q$ the screen's `pair_factor`, $k_b$ the
+    background's autocovariance and $\sigma_{\rm r}$ the read noise, the covariance has four terms:
 
-    $$K^{\rm light}_{ij} = \delta_{ij} \int f \, \langle p_i \rangle \, d\mathbf R,$$
+    $$K^{\rm light}_{ij} = \delta_{ij} \, \eta_{\rm a} \int f \, \bar p_i \, d\mathbf R,$$
 
-    $$K^{\rm xray}_{ij} = Q \int f \, \langle p_i p_j \rangle \, d\mathbf R,$$
+    $$K^{\rm xray}_{ij} = Q \, \eta_{\rm a} \int f \, \overline{p_i p_j} \, d\mathbf R,$$
 
-    $$K^{\rm background}_{ij} = \iint \langle p_i \rangle(\mathbf R) \, K_b(\mathbf R - \mathbf R')
-    \, \langle p_j \rangle(\mathbf R') \, d\mathbf R \, d\mathbf R',$$
+    $$K^{\rm background}_{ij} = \eta_{\rm a}^2 \iint \bar p_i(\mathbf R)
+    \, k_b(\mathbf R - \mathbf R') \, \bar p_j(\mathbf R') \, d\mathbf R \, d\mathbf R',$$
 
     $$K^{\rm read}_{ij} = \delta_{ij} \, \sigma_{\rm r}^2.$$
 
@@ -149,7 +149,7 @@ def channel_responses(
 ) -> tuple[Array, Grid]:
     r"""Each channel's mean output, in electrons, for one x-ray that falls on the screen at R.
 
-    $$u_c(\mathbf R) = \sum_i T_{ic} \, \langle p_i \rangle(\mathbf R)$$
+    $$u_c(\mathbf R) = \eta_{\rm a} \sum_i T_{ic} \, \bar p_i(\mathbf R)$$
 
     X-rays of several energies see the same tissue. So their mean differences and their quantum
     terms add, but for the background term their responses add first, and the sum is squared.

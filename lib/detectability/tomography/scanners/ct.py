@@ -73,7 +73,7 @@ class CtScan(TransmissionScan):
         return np.bincount(rays.ravel(), lengths.ravel(), self.variance.size).astype(float)
 
     def local_response(self, pixels: ArrayLike) -> Array:
-        r"""The fan's form of Yendiki and Fessler's equation 12, as [frequency of `rfft2`, pixel].
+        r"""The local response of a fan's Fisher information, as [frequency of `rfft2`, pixel].
 
         Two opposite rays through the pixel face each frequency. If one has the mean count $\bar g$,
         lies at $\gamma$ to the central ray, and is $\delta$ wide at the pixel, then

@@ -70,7 +70,7 @@ class PetScan(EmissionScan):
         return self.survival * self._in_air.column(at)
 
     def local_response(self, pixels: ArrayLike) -> Array:
-        r"""Yendiki and Fessler's equation 12, as [frequency of `rfft2`, pixel].
+        r"""The local response of the Fisher information, as [frequency of `rfft2`, pixel].
 
         A ray's certainty is its survival squared, over its mean count. The nearest frequencies
         that the grid folds on to $\boldsymbol\rho$ are added.

@@ -113,7 +113,7 @@ class SpectScan(EmissionScan):
         return Views(gain, spread, certainty, variance)
 
     def local_response(self, pixels: ArrayLike) -> Array:
-        r"""Yendiki and Fessler's equation 12, as [frequency of `rfft2`, pixel].
+        r"""The local response of the Fisher information, as [frequency of `rfft2`, pixel].
 
         With views $\Delta\varphi$ apart and bins $\Delta r$ wide, over the views that face the
         frequency,
