@@ -16,6 +16,8 @@ from small_book import ROOT, shown
 pytestmark = pytest.mark.book
 
 CHAPTERS = find_chapters(ROOT)
+LECTURES = [name for name, page in CHAPTERS.items() if "you will be able to" in page.text]
+GRADES = ["warm-up, by hand", "easy", "moderate", "harder", "project"]
 STRAY = re.compile(r"^[\[(]*<.*>|at 0x[0-9a-f]+|^[\[(]*Text\(|np\.\w+\(|array\(|Warning:", re.M)
 
 each_chapter = pytest.mark.parametrize("name", CHAPTERS)
@@ -47,6 +49,16 @@ def test_the_variation_changes_the_seed_and_a_setting(name):
     assert {"seed"} < set(variation) <= set(defaults)
     for parameter, value in variation.items():
         assert value != defaults[parameter]
+
+
+@pytest.mark.parametrize("name", LECTURES)
+def test_a_lectures_exercises_are_graded_and_solved_and_begin_by_hand(name):
+    titles = re.findall(r"^```\{admonition\} (Exercise|Solution)(.*)", CHAPTERS[name].text, re.M)
+    kinds, rests = zip(*titles, strict=True)
+    assert kinds == ("Exercise", "Solution") * (len(titles) // 2)
+    grades = [re.match(r" \d+ \((.+?)\)", rest)[1] for rest in rests[::2]]
+    assert grades[0] == GRADES[0]
+    assert grades == sorted(grades, key=GRADES.index)
 
 
 @each_chapter

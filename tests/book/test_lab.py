@@ -90,7 +90,7 @@ def test_a_chapter_is_whole_when_opened_when_run_and_after_a_restart(tab, tmp_pa
         answer = notebook.get_by_text("Four sides make 14.0")
         expect(answer).to_be_attached()
         expect(answer).to_be_hidden()
-        notebook.locator("summary").click()
+        notebook.locator("summary", has_text="Solution").click()
         expect(answer).to_be_visible()
         with tab.expect_response(lambda r: r.request.method == "PUT" and path.name in r.url):
             tab.keyboard.press("Control+s")
@@ -106,6 +106,20 @@ def test_a_chapter_is_whole_when_opened_when_run_and_after_a_restart(tab, tmp_pa
         expect(notebook.get_by_text("model not found")).to_be_hidden()
         notebook.get_by_role("link", name="Cubes").last.click()
         expect(tab.get_by_role("heading", name="Cubes")).to_be_visible()
+        tab.goto("about:blank")
+
+
+def test_a_failed_check_shows_a_cross_and_the_chapter_runs_on(tab, tmp_path):
+    root = small_book.write(tmp_path / "a book")
+    small_book.edit(root / "book" / "squares.md", "area, side * side", "area, 9")
+    with lab(root) as (address, query):
+        notebook = opened(tab, address + query, "Squares")
+        notebook.locator(".cm-line", has_text="side = 3.0").click()
+        for key in ("End", "Backspace", "5"):
+            tab.keyboard.press(key)
+        run_and_slide(tab, notebook)  # The slider comes after the check.
+        expect(notebook.locator("summary", has_text="✗ Does not hold")).to_be_visible()
+        expect(notebook.get_by_text("Found 12.25, expected 9")).to_be_visible()
         tab.goto("about:blank")
 
 

@@ -236,6 +236,32 @@ def test_checked_numbers_gives_every_checks_kind_and_counts_them(site):
     assert Counter(counted) == on_the_pages
 
 
+def test_a_check_is_one_line_that_opens_to_its_numbers_and_its_code(tab, site):
+    visit(tab, site / "book/observers/channels.html")
+    check = tab.locator(".check").first
+    for inside in (check.locator("p"), check.locator("pre")):
+        expect(inside).to_be_hidden()
+    check.locator("summary").click()
+    expect(check.locator("p")).to_contain_text("Found")
+    expect(check.locator("pre")).to_be_visible()
+    expect(check.locator("pre")).to_contain_text("check.close(")
+
+
+def test_a_link_to_a_check_opens_the_solution_that_holds_it(tab, site):
+    anchor = "check-three-pixels-have-the-snrs-found-by-hand"
+    tab.goto((site / "book/observers/channels.html").as_uri() + f"#{anchor}")
+    numbers = tab.locator(f".admonition #{anchor} p")
+    expect(numbers).to_be_in_viewport()
+    assert numbers.evaluate(IS_SEEN)
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_calls_of_check_and_record_are_shown_only_inside_a_checks_line(site, name):
+    page = BeautifulSoup((site / f"{name}.html").read_text("utf-8"), "html.parser")
+    call = re.compile(r"\b(check\.\w+|record)\(")
+    assert not [cell.text for cell in page.select(".cell_input") if call.search(cell.text)]
+
+
 @pytest.mark.parametrize("name", CHAPTERS)
 def test_a_chapter_offers_its_notebook(site, name):
     page = site / f"{name}.html"

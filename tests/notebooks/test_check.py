@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from detectability.notebooks import check
+from detectability.notebooks import check, worksheet
 
 
 @pytest.fixture
@@ -10,7 +12,7 @@ def shown(monkeypatch):
     outputs = []
 
     def display(bundle, metadata, raw):
-        outputs.append((bundle, metadata[check.METADATA_KEY]))
+        outputs.append((bundle, metadata.get(check.METADATA_KEY)))
 
     monkeypatch.setattr(check, "display", display)
     return outputs
@@ -57,6 +59,34 @@ def test_a_failure_names_the_claim_the_worst_value_and_what_was_expected():
 def test_a_check_that_could_not_fail_does_fail(vacuous):
     with np.errstate(invalid="ignore"), pytest.raises(check.CheckFailed, match="Claim"):
         vacuous()
+
+
+def in_a_kernel(monkeypatch, **request):
+    kernel = SimpleNamespace(get_parent=lambda: {"content": request})
+    monkeypatch.setattr(check, "get_ipython", lambda: SimpleNamespace(kernel=kernel))
+    monkeypatch.setattr(check.policy, "always_stop", False)
+
+
+def test_a_person_sees_a_cross_and_the_check_is_not_counted_as_passed(shown, monkeypatch):
+    in_a_kernel(monkeypatch, allow_stdin=True)
+    check.below("Claim", 3, 2, against="a rule")
+    [(bundle, entry)] = shown
+    assert bundle["text/plain"].startswith("✗ Does not hold with these settings: Claim: found 3")
+    assert entry is None
+
+
+@pytest.mark.parametrize("request_content", [{"allow_stdin": False}, {}])
+def test_a_failure_stops_a_run_that_may_have_no_person_behind_it(monkeypatch, request_content):
+    in_a_kernel(monkeypatch, **request_content)
+    with pytest.raises(check.CheckFailed):
+        check.below("Claim", 3, 2, against="a rule")
+
+
+def test_a_failure_stops_a_worksheet_even_for_a_person(monkeypatch):
+    in_a_kernel(monkeypatch, allow_stdin=True)
+    worksheet.read({"In": ["", "data = None", ""], "data": None}, files="data")
+    with pytest.raises(check.CheckFailed):
+        check.below("Claim", 3, 2, against="a rule")
 
 
 def test_a_claim_stays_text(shown):

@@ -324,3 +324,11 @@ def test_dog_channels_by_their_factors_equal_their_profiles(dog):
     )
     for name in ("xray", "background"):
         np.testing.assert_allclose(factored[name], plain[name], rtol=1e-8)
+
+
+@pytest.mark.parametrize(("alpha", "snrs"), [(1.1502, [7.0, 9.6]), (3.6373, [0.5, 0.5])])
+def test_the_two_readings_of_the_blobs_size_give_the_snrs_that_the_reference_quotes(alpha, snrs):
+    tissue = objects.ClusteredLumpy(alpha=alpha)
+    task = Task(objects.Gaussian(sigma=1.0, amplitude=0.1 * tissue.mean), tissue)
+    cameras = [Camera(Screen(), IdealLens(na, -0.1), Sensor()) for na in (0.005, 0.055)]
+    assert [round(cascade_snr(camera, task, DOG).snr, 1) for camera in cameras] == snrs

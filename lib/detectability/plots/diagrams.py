@@ -40,7 +40,8 @@ class Diagram:
             **look: Passed to `plot`.
         """
         x, y = np.array(points).T
-        self.axes.plot(x, y, **{"color": "black"} | look)
+        defaults: dict[str, Any] = {"color": "black"}
+        self.axes.plot(x, y, **defaults | look)
 
     def region(self, *corners: ArrayLike, **look: Any) -> None:
         """Shade a polygon.

@@ -57,6 +57,12 @@ def test_checked_numbers_lists_each_claim_as_text_with_a_link_to_its_cell(root):
         assert row.a.text in page(root, name).find(id=anchor).text
 
 
+def test_the_cell_of_a_solution_lies_inside_it_with_no_bar_of_its_own(root):
+    solution = page(root, "squares").select_one(".admonition.dropdown")
+    assert "Four sides make 12.0" in solution.select_one(".cell_output").text
+    assert not solution.select("details")
+
+
 def test_after_an_edit_only_that_chapter_runs_and_all_that_quotes_it_follows(root):
     edit(root / "book" / "squares.md", "side = 3.0", "side = 4.0")
     assert make(root, "book").returncode == 0
