@@ -1,6 +1,8 @@
 """Values as people type them, on a command line or into a worksheet's parameters."""
 
+import re
 from typing import Any
+from unicodedata import category
 
 import numpy as np
 
@@ -28,3 +30,10 @@ def switch(name: str, given: Any) -> bool:
         return _SWITCHES[str(given).strip().lower()]
     except KeyError:
         raise InputError(f"`{name}` must be true or false, not {given!r}") from None
+
+
+def one_line(text: object) -> str:
+    """A user's words, without the line breaks and control codes that would upset a terminal."""
+    uncoloured = re.sub(r"\x1b\[[\d;]*m", "", str(text))
+    spaced = "".join(" " if category(letter) == "Cc" else letter for letter in uncoloured)
+    return "".join(filter(str.isprintable, " ".join(spaced.split())))

@@ -84,11 +84,11 @@ def _record(study: Any, notes: list[str]) -> dict[str, Any]:
     from ..files.phantoms.wording import conclusion
 
     noises = [
-        {"name": one.cut.region.name} | _taken(one.noise, "sd", "mean_frequency", "rho", "radial")
+        {"name": one.place.row.name} | _taken(one.noise, "sd", "mean_frequency", "rho", "radial")
         for one in study.uniforms
     ]
     inserts = [
-        {"name": one.cut.region.name, "diameter": one.cut.region.diameter}
+        {"name": one.place.row.name, "diameter": one.place.row.diameter}
         | dict(zip(("contrast", "contrast_low", "contrast_high"), one.contrast, strict=True))
         | dict(zip(("snr", "low", "high"), one.snr, strict=True))
         for one in study.inserts
@@ -110,7 +110,7 @@ def _rod_record(rod: Any, study: Any) -> dict[str, Any]:
         for size, found in rod.snrs.items()
     ]
     return (
-        {"name": rod.cut.region.name, "at": rod.at, "noise": rod.noise_names}
+        {"name": rod.place.row.name, "at": rod.at, "noise": rod.noise_names}
         | _taken(rod.edge, "diameter", "contrast", "rho", "response")
         | {"f50": None if math.isnan(rod.edge.f50) else rod.edge.f50}
         | _taken(rod.snrs[study.diameter], "snr", "low", "high")

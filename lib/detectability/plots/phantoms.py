@@ -14,6 +14,7 @@ from ..errors import one_of
 from .style import COLOURS, LINES, MARKERS, page, show_image
 
 if TYPE_CHECKING:  # Drawing a figure must not load the readers.
+    from ..files.phantoms.placing import Place
     from ..files.phantoms.results import PhantomStudy, Rod
 
 _PARTS = "detectability", "spectra", "regions"
@@ -70,11 +71,11 @@ def _detectability(row: SubFigure, studies: Mapping[str, "PhantomStudy"]) -> Non
 
 def _spectra(row: SubFigure, studies: Mapping[str, "PhantomStudy"]) -> None:
     (left, right), keys = row.subplots(1, 2), dict[str, Line2D]()
-    names = list(dict.fromkeys(u.cut.region.name for s in studies.values() for u in s.uniforms))
+    names = list(dict.fromkeys(u.place.row.name for s in studies.values() for u in s.uniforms))
     for study, line in zip(studies.values(), LINES, strict=False):
         for one in study.uniforms:
-            place = names.index(name := one.cut.region.name)
-            look = {"color": str(0.6 * place / max(len(names) - 1, 1)), "linestyle": line}
+            index = names.index(name := one.place.row.name)
+            look = {"color": str(0.6 * index / max(len(names) - 1, 1)), "linestyle": line}
             keys.setdefault(name, left.plot(one.noise.rho, one.noise.radial, **look)[0])
     for _, rod, look in _rods(studies):
         right.plot(rod.edge.rho, rod.edge.response, **look, markevery=12)
@@ -96,7 +97,7 @@ def _regions(row: SubFigure, studies: Mapping[str, "PhantomStudy"]) -> None:
         axes.set_visible(False)
     for axes, (name, study, numbers) in zip(grid, pictures, strict=False):
         mean, noise = study.means[numbers], study.uniforms[0]
-        middle = np.median(study.means[noise.cut.slices][noise.cut.box])
+        middle = np.median(study.means[noise.place.slices][noise.place.region.slices])
         show_image(axes, mean, vmin=middle - 12 * noise.noise.sd, vmax=middle + 12 * noise.noise.sd)
         whose = f"{_short(name)}: " * (len(studies) > 1)
         axes.set_title(f"{whose}mean of slices {numbers[0]} to {numbers[-1]}", parse_math=False)
@@ -106,21 +107,24 @@ def _regions(row: SubFigure, studies: Mapping[str, "PhantomStudy"]) -> None:
 def _outline(axes: Axes, study: "PhantomStudy", numbers: tuple[int, ...]) -> None:
     """Draw and name the regions of these slices, and close in on those of all slices."""
     shapes: list[tuple[Any, Any, float]] = [
-        *((u.cut, u.cut.corner + (u.cut.side - 1) / 2, u.cut.side / 2) for u in study.uniforms),
-        *((rod.cut, rod.at, rod.edge.diameter / study.pixel / 2) for rod in study.rods),
-        *((i.cut, i.cut.region.at, i.cut.region.diameter / study.pixel / 2) for i in study.inserts),
+        *((u.place, _middle(u.place), u.place.side / 2) for u in study.uniforms),
+        *((rod.place, rod.at, rod.edge.diameter / study.pixel / 2) for rod in study.rods),
+        *(
+            (i.place, i.place.region.centre, i.place.row.diameter / study.pixel / 2)
+            for i in study.inserts
+        ),
     ]
     look: dict[str, Any] = {"fill": False, "color": COLOURS[4], "linewidth": 1}
     label: dict[str, Any] = {"ha": "center", "va": "bottom", "color": "white", "size": 9}
     label["bbox"] = {"facecolor": "black", "alpha": 0.6, "pad": 1, "linewidth": 0}
-    for cut, (y, x), half in (shape for shape in shapes if shape[0].slices == numbers):
-        if cut.region.kind == "noise":
+    for place, (y, x), half in (shape for shape in shapes if shape[0].slices == numbers):
+        if place.row.kind == "noise":
             axes.add_patch(Rectangle((x - half, y - half), 2 * half, 2 * half, **look))
         else:
             axes.add_patch(Circle((x, y), half, **look))
             axes.plot(x, y, "+", color=COLOURS[4])
         axes.text(
-            x, y - half - 2, _short(cut.region.name), in_layout=False, parse_math=False, **label
+            x, y - half - 2, _short(place.row.name), in_layout=False, parse_math=False, **label
         )
     edges = np.array([np.add(at, side * half) for _, at, half in shapes for side in (-1, 1)])
     centre, reach = (edges.min(axis=0) + edges.max(axis=0)) / 2, 0.8 * np.ptp(edges, axis=0).max()
@@ -140,12 +144,12 @@ def _rods(studies: Mapping[str, "PhantomStudy"]) -> Iterator[tuple["PhantomStudy
     keys = _rod_keys(studies)
     for study, line in zip(studies.values(), LINES, strict=False):
         for rod in study.rods:
-            key = keys[rod.cut.region.name]
+            key = keys[rod.place.row.name]
             yield study, rod, {"color": key.get_color(), "marker": key.get_marker(), "ls": line}
 
 
 def _rod_keys(studies: Mapping[str, "PhantomStudy"]) -> dict[str, Line2D]:
-    names = dict.fromkeys(rod.cut.region.name for study in studies.values() for rod in study.rods)
+    names = dict.fromkeys(rod.place.row.name for study in studies.values() for rod in study.rods)
     return {
         name: Line2D([], [], color=COLOURS[k % 6], marker=MARKERS[(k + k // 6) % 6])
         for k, name in enumerate(names)
@@ -163,6 +167,10 @@ def _legend(row: SubFigure, studies: Mapping[str, Any], keys: Mapping[str, Line2
     legend = row.legend(handles, ["-"] * len(entries), loc="outside lower center", ncols=columns)
     for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=_short(name), parse_math=False)
+
+
+def _middle(square: "Place") -> Any:
+    return np.add(square.region.start, (square.side - 1) / 2)
 
 
 def _short(name: str) -> str:

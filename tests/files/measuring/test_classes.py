@@ -8,7 +8,7 @@ import pytest
 import SimpleITK as sitk
 
 from detectability import InputError, channels, files, studies
-from detectability.files.measuring.slices import numbers, ranges
+from detectability.files.images.slices import numbers, ranges
 from image_files import refusal_of, result_of, saved
 from saved_images import ABSENT, ANATOMY, LOOK, PRESENT, dicom, nifti, nrrd
 

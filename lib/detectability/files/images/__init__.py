@@ -1,4 +1,8 @@
-"""Image files of every format, read into one kind of `Stack`.
+"""From a path to regions of images. Every command takes the same steps, in this order.
 
-`opening` takes a path to the module of its format, and `matching` makes stacks comparable.
+1. `finding` lists the files at the path, and `formats` says what kind each one is.
+2. `headers` reads their headers, through the module of their format. No pixel is read yet.
+3. `opening` chooses the one `Stack` that they make, and `cases` divides it into volumes if it holds
+   any. `matching` turns it to agree with another stack, and `slices` picks some of its images.
+4. `regions` reads the pixels, one image at a time, and keeps the regions that were asked for.
 """

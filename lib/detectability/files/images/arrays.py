@@ -12,7 +12,7 @@ from scipy import sparse
 from ...errors import InputError
 from ..arrays import dense_shapes, read_arrays
 from ..reading import naming_damage
-from .stack import Axis, Stack, stack_shape, volume
+from .stack import Axis, Stack, axis_of_three, stack_shape, volume
 
 _BLOCK_PIXELS = 2**22
 # Among four axes, that of the slices settles which counts the cases.
@@ -21,27 +21,22 @@ _MOST_COLOURS = 4
 
 
 def open_array(path: Path, name: str | None, image_axis: int | None) -> Stack:
-    """The stack called `name`, or the only one. MATLAB counts images last, and NumPy first."""
-    load, shape = _loader(path, name)
-    sides = stack_shape(path, shape)
-    axis = 0 if sides[0] == 1 else _image_axis(path, sides, image_axis)
-    return _stack(path, load, sides, [axis])
+    """The array called `name`, or the only one. MATLAB counts images last, and NumPy first.
 
-
-def open_array_of_volumes(path: Path, name: str | None, slice_axis: int | None) -> list[Stack]:
-    """The volumes in an array of four axes; none if it has any other number."""
-    # The headers spare us loading most files, but do not show a struct's fields.
-    if "." not in (name or "") and all(len(shape) < 4 for shape in dense_shapes(path).values()):
-        return []
+    An array of four axes holds volumes, and gives their slices one volume after another.
+    """
     load, shape = _loader(path, name)
     sides = tuple(side for side in shape if side != 1)
-    if len(sides) != 4:
-        return []
-    axis = _slice_axis(path, sides, slice_axis)
-    stack = _stack(path, load, sides, [_CASE_AXES[axis], axis])
-    numbers = np.arange(len(stack.slices)).reshape(-1, sides[axis]).tolist()
-    source = f"{path}::{name}" if name else path
-    return [replace(stack.taking(own), source=f"{source}[{i}]") for i, own in enumerate(numbers)]
+    if len(sides) == 4:
+        axis = _slice_axis(path, sides, image_axis)
+        stack = _stack(path, load, sides, [_CASE_AXES[axis], axis])
+        slices = [replace(one, volume=one.index // sides[axis]) for one in stack.slices]
+    else:
+        sides, given = stack_shape(path, shape), axis_of_three(image_axis)
+        axis = 0 if sides[0] == 1 else _image_axis(path, sides, given)
+        stack = _stack(path, load, sides, [axis])
+        slices = stack.slices
+    return replace(stack, slices=[replace(one, array=name) for one in slices])
 
 
 def _loader(path: Path, name: str | None) -> tuple[Callable[[], Any], tuple[int, ...]]:

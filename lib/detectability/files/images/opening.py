@@ -1,15 +1,16 @@
-"""From the path that a user gives to a stack of images."""
+"""The third step from a path to its images: the one stack that the headers make."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...arrays import Array
-from ...errors import InputError, whole
+from ...errors import InputError
 from ...parallel import Progress
-from ..reading import split_source
-from .folders import open_folder
-from .formats import open_file
-from .stack import Spacing, Stack
+from .dicom.series import chosen_series
+from .finding import Listing, find_files
+from .headers import read_headers
+from .matching import joined
+from .stack import Axis, Spacing, Stack, axis_of_three, volume
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,32 @@ def read_images(path: str | Path, image_axis: int | None = None) -> Images:
     return Images(stack.pixels(), stack.spacing)
 
 
-def open_stack(
-    source: str | Path, image_axis: int | None = None, progress: Progress = None
-) -> Stack:
+def open_stack(source: str | Path, image_axis: int | None = None) -> Stack:
     """Find the images of `read_images`, and check that they are alike, without holding them."""
-    path, name = split_source(source)
-    axis = None if image_axis is None else whole("image_axis", image_axis, -3, 2) % 3
-    if not path.exists():
-        raise InputError(f"there is no file or folder {str(path)!r}")
-    stack = (
-        open_folder(path, name, axis, progress) if path.is_dir() else open_file(path, name, axis)
-    )
-    return replace(stack, source=str(source))
+    stack = chosen_stack(find_files(source), image_axis)
+    if stack.holds_volumes:
+        raise InputError(
+            f"{source} has four axes, but must be one image or a stack of them, with two or three "
+            "axes"
+        )
+    return stack
+
+
+def chosen_stack(listing: Listing, image_axis: int | None, progress: Progress = None) -> Stack:
+    """The listing's one DICOM series or those that it names, or else all its files joined."""
+    headers = read_headers(listing, image_axis, progress)
+    if headers.frames:
+        stack = chosen_series(listing.path, headers.frames, listing.name_within("DICOM"))
+        if not listing.path.is_dir():
+            stack = _counted_along(listing.path, stack, axis_of_three(image_axis))
+    else:
+        stack = joined(listing.source, headers.files)
+    return replace(stack, source=listing.source, ignored=[*headers.unread, *stack.ignored])
+
+
+def _counted_along(path: Path, frames: Stack, axis: int | None) -> Stack:
+    """The frames of one DICOM file, taken as an array whose images lie along `axis`."""
+    if not axis or len(frames.slices) == 1:
+        return frames
+    axes = [Axis(side) for side in frames.shape]
+    return volume(path, axes, lambda _: iter(frames.pixels()), axis, units=frames.units)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ...arrays import Array
-from ...errors import InputError
+from ...errors import InputError, whole
 from ...grid import MAX_PIXELS
 
 Spacing = tuple[float, float] | None
@@ -41,7 +41,11 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Slice:
-    """One image: its `index` among the `count` in its file, and its first pixel's `position`."""
+    """One image: its `index` among the `count` in its file, and its first pixel's `position`.
+
+    `array` is the name by which the user chose it from a .mat or .npz file, `volume` the number
+    of its volume in an array of four axes, and `patient` whom a DICOM header names.
+    """
 
     path: Path
     index: int
@@ -49,11 +53,24 @@ class Slice:
     read: Reader
     position: Array | None = None
     turns: tuple[Turn, ...] = ()
+    array: str | None = None
+    volume: int | None = None
+    patient: str | None = None
+
+    @property
+    def file_name(self) -> str:
+        """Its file, as the user would write it."""
+        return f"{self.path}::{self.array}" if self.array else str(self.path)
 
     @property
     def name(self) -> str:
         """Where it is stored."""
-        return f"{self.path}[{self.index}]" if self.count > 1 else str(self.path)
+        return f"{self.file_name}[{self.index}]" if self.count > 1 else self.file_name
+
+    @property
+    def volume_name(self) -> str:
+        """Where its volume is stored, if the cases are volumes."""
+        return self.file_name if self.volume is None else f"{self.file_name}[{self.volume}]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +96,11 @@ class Stack:
     def shape(self) -> tuple[int, int, int]:
         """[image, row, col]."""
         return len(self.slices), *self.image_shape
+
+    @property
+    def holds_volumes(self) -> bool:
+        """Whether the images come from an array of four axes."""
+        return any(one.volume is not None for one in self.slices)
 
     @property
     def paths(self) -> list[Path]:
@@ -176,6 +198,11 @@ def volume(
         positions = origin + np.arange(count)[:, None] * abs(depth or 1) * normal
     slices = [Slice(path, index, count, read, positions[index]) for index in range(count)]
     return Stack(str(path), slices, (down.size, across.size), spacing, orientation, units)
+
+
+def axis_of_three(image_axis: int | None) -> int | None:
+    """The user's `image_axis` as 0, 1 or 2, for an array of three axes."""
+    return None if image_axis is None else whole("image_axis", image_axis, -3, 2) % 3
 
 
 def read_whole(path: Path, shape: Sequence[int], load: Callable[[], Any]) -> Reader:

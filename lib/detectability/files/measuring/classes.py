@@ -1,5 +1,6 @@
 """A condition's two classes of images, opened and made comparable, before any pixel is read."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,13 +10,11 @@ import numpy as np
 
 from ...errors import InputError
 from ...parallel import Progress, share_of
-from ..images import matching
+from ..images import matching, slices
+from ..images.cases import Cases, open_cases
+from ..images.regions import Region
 from ..images.stack import Spacing, Stack
-from ..reading import split_source
-from . import slices
 from .alignment import shifted
-from .cases import Cases, open_cases
-from .regions import refuse_overlaps
 from .setup import Lesion, Setup, slices_of
 
 Source = str | Path
@@ -24,7 +23,6 @@ Condition = tuple[Source, Source | None]
 
 _WHOLE_IMAGE_PIXELS = 2**25
 _LISTED = 6
-_NAMED = (".mat", ".npz")
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +61,7 @@ class Chosen:
     @property
     def identities(self) -> set[tuple[Path, int, str | None]]:
         """Equal for the same image, however its path was written."""
-        name = split_source(self.whole.source)[1]
-        return {
-            (one.path.resolve(), one.index, name if one.path.suffix.lower() in _NAMED else None)
-            for one in self.stack.slices
-        }
+        return {(one.path.resolve(), one.index, one.array) for one in self.stack.slices}
 
     @property
     def described(self) -> str:
@@ -119,10 +113,16 @@ def open_conditions(
 def _open(
     present: Source, absent: Source | None, model: Stack | None, setup: Setup, progress: Progress
 ) -> Opened:
-    one = open_cases(present, setup, share_of(progress, 0, 2))
-    one, change = two, other_change = one.oriented(model or one.model)
+    def cases_in(source: Source, half: int) -> Cases:
+        sliced = setup.slices is not None
+        own = share_of(progress, half, 2)
+        return open_cases(source, setup.cases, setup.image_axis, sliced, own)
+
+    one = cases_in(present, 0)
+    one, change = one.oriented(model or one.model)
+    two, other_change = one, change
     if absent is not None:
-        two, other_change = open_cases(absent, setup, share_of(progress, 1, 2)).oriented(one.model)
+        two, other_change = cases_in(absent, 1).oriented(one.model)
         matching.require_alike(one.whole, two.whole)
         _require_same_place(one.whole, (0, 0), two.whole, (0, 0))
     first, second, numbers = one.whole, two.whole, _numbers(setup, one, two)
@@ -145,8 +145,19 @@ def _open(
     regions = (counts[0] + counts[1] * max(len(setup.absent_at), 1)) // ours.depth
     lesions = setup.lesions(first.image_shape, spacing, regions)
     for lesion in lesions:
-        refuse_overlaps(lesion.places, [one.region for one in lesions if same_images])
+        _refuse_overlaps(lesion.places, [one.region for one in lesions if same_images])
     return Opened(ours, theirs, spacing, lesions, same_images)
+
+
+def _refuse_overlaps(places: Sequence[Region], lesions: Sequence[Region]) -> None:
+    """Signal-absent `places` must be clear of each other, and of `lesions` in the same images."""
+    pairs = [*itertools.combinations(places, 2), *itertools.product(places, lesions)]
+    for place, other in pairs:
+        if place.overlaps(other):
+            raise InputError(
+                f"the signal-absent region at {place.label} overlaps the region at {other.label}, "
+                "so they are not independent. Move it (`absent_at`), or use a smaller `size`"
+            )
 
 
 def _numbers(setup: Setup, present: Cases, absent: Cases) -> tuple[list[int], list[int]]:

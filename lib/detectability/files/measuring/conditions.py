@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +12,10 @@ from ...arrays import Array
 from ...errors import positive
 from ...parallel import Progress, share_of
 from ..images.matching import same_spacing
+from ..images.regions import Region, Request, cut_regions
 from ..reading import naming
 from .alignment import MeanImage, require_aligned, require_like_regions
-from .classes import Condition, Opened, Source, open_conditions
-from .regions import cut
+from .classes import Chosen, Condition, Opened, Source, open_conditions
 from .setup import Lesion, Setup
 
 
@@ -152,8 +153,8 @@ def _measure(
 ) -> tuple[Measurement, MeanImage]:
     lesions, ours, theirs = opened.lesions, opened.present, opened.absent
     regions, places = [[x.region] for x in lesions], [x.places for x in lesions]
-    present = cut(ours.stack, ours.names("slice"), regions, share_of(progress, 0, 2))
-    absent = cut(theirs.stack, theirs.names("absent slice"), places, share_of(progress, 1, 2))
+    present = _cut(ours, "slice", regions, share_of(progress, 0, 2))
+    absent = _cut(theirs, "absent slice", places, share_of(progress, 1, 2))
     require_aligned(present.mean, absent.mean)
     if model:
         require_aligned(model, present.mean)
@@ -180,6 +181,29 @@ def _measure(
         estimates, lesions, conventions, picture, opened.same_images, paths, ours.numbers
     )
     return measurement, present.mean
+
+
+@dataclass(frozen=True, eq=False)
+class _Class:
+    regions: list[Any]
+    names: list[list[str]]
+    mean: MeanImage
+
+
+def _cut(chosen: Chosen, word: str, each: list[list[Region]], progress: Progress) -> _Class:
+    numbers = tuple(range(len(chosen.stack.slices)))
+    requests = [Request(place, numbers) for places in each for place in places]
+    cut = cut_regions(chosen.stack, requests, progress)
+    stacks = [[cut.pixels[Request(place, numbers)] for place in places] for places in each]
+    joined = [np.concatenate(parts) if len(parts) > 1 else parts[0] for parts in stacks]
+    if chosen.depth > 1:
+        joined = [stack.reshape(-1, chosen.depth, *stack.shape[1:]) for stack in joined]
+    names = [
+        [name + f" at {x.label}" * (len(places) > 1) for x in places for name in chosen.names(word)]
+        for places in each
+    ]
+    mean = cut.means[numbers]
+    return _Class(joined, names, MeanImage(chosen.stack, mean.pixels, mean.noise))
 
 
 def _conventions(opened: Opened, setup: Setup) -> dict[str, str]:

@@ -9,10 +9,11 @@ from pathlib import Path
 from ... import studies
 from ...errors import InputError, fraction
 from ...parallel import Progress
+from ...typed import one_line
 from ..reading import naming, split_source
 from ..tables import Row, read_table
 from .conditions import Measurement, measure_conditions
-from .setup import Setup, plain_name
+from .setup import Setup
 
 _ALIASES = {
     **dict.fromkeys(["reconstruction", "recon", "algorithm"], "method"),
@@ -84,7 +85,7 @@ def read_dose_table(path: str | Path) -> list[DoseRow]:
                 "each row needs images of its own"
             )
         used |= {present, absent}
-        method = plain_name(row.cells["method"])
+        method = one_line(row.cells["method"])
         key = unicodedata.normalize("NFKC", method).casefold()
         rows.append(DoseRow(methods.setdefault(key, method), dose, present, absent))
     return rows

@@ -1,6 +1,5 @@
 """How images are to be measured: slices, places, sizes and channels."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +9,11 @@ from ... import typed
 from ...arrays import Array
 from ...errors import InputError, non_negative, one_of, positives, whole
 from ...grid import Grid
+from ..images import slices
+from ..images.regions import Region
 from ..images.stack import Spacing, Stack
-from . import lengths, slices
+from . import lengths
 from .channel_sets import ChannelChoice
-from .regions import Region, region_around
 
 _CHEAP_PROFILE_PIXELS = 2**22
 
@@ -156,9 +156,9 @@ class Setup:
         for index, at in enumerate(self.at or [Grid(image).centre]):
             size, choice = _own(self.size, index), _choice(self, index)
             shape = None if size is None else lengths.region_shape(size, spacing)
-            region = region_around(lengths.position("at", at, spacing), shape, image)
+            region = _region_around(lengths.position("at", at, spacing), shape, image)
             others = [lengths.position("absent_at", x, spacing) for x in self.absent_at]
-            places = [region_around(centre, shape, image) for centre in others] or [region]
+            places = [_region_around(centre, shape, image) for centre in others] or [region]
             # `estimate` counts the independent channels, but only once they are drawn.
             count = len(choice.unit_set)
             if (
@@ -194,23 +194,31 @@ def slices_of(setup: Setup, present: Stack, absent: Stack) -> tuple[list[int], l
     )
 
 
+def _region_around(
+    centre: tuple[float, float], shape: tuple[int, int] | None, image: tuple[int, int]
+) -> Region:
+    """The region of this `shape`, which must lie in the image; with no `shape`, the whole image."""
+    region = Region(centre, (0, 0), image) if shape is None else Region.around(centre, shape)
+    if not region.lies_within(image):
+        raise InputError(
+            f"the region at {region.label} leaves the image: it takes {region.extent}, but the "
+            f"image is {image[0]} × {image[1]}. Move it (`at` is row,col, from 0) or use a "
+            "smaller `size`"
+        )
+    return region
+
+
 def _choice(setup: Setup, index: int) -> ChannelChoice:
     return ChannelChoice(setup.channels, setup.count, _own(setup.width, index), setup.scale)
 
 
 def _names(given: Any, count: int) -> list[str]:
-    names = [plain_name(name) for name in _listed(given)]
+    names = [typed.one_line(name) for name in _listed(given)]
     if names and len(names) != count:
         raise InputError(f"give one name (`lesion_names`) for each `at`: {count}, not {len(names)}")
     if not all(names) or len(set(names)) < len(names):
         raise InputError("each lesion needs a name of its own (`lesion_names`), and none is empty")
     return names
-
-
-def plain_name(given: object) -> str:
-    """A user's name for something, on one line and without a terminal's colours or controls."""
-    words = re.sub(r"\x1b\[[\d;]*m", "", str(given)).split()
-    return "".join(filter(str.isprintable, " ".join(words)))
 
 
 def _own(given: list[Any], index: int) -> Any:

@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
-from ...errors import InputError, positive
+from ...errors import InputError, finite, positive
 from ...objects import Disk
 from ...studies import NoiseSpectrum, fourier_snr, noise_spectrum, transfer_function
 from ...studies.fourier.inserts import insert_contrast
+from ...typed import one_line
 from ..images.matching import oriented, require_alike
 from ..images.opening import open_stack
+from ..images.regions import cut_regions
 from ..images.stack import Stack
 from ..reading import naming
 from . import wording
-from .cutting import Cut, cut_out, placed
 from .headers import protocol
-from .layout import one_line, read_layout
+from .layout import read_layout
+from .placing import Place, placed
 from .results import Insert, PhantomStudy, Range, Rod, Uniform
 from .task import PhantomTask
 
@@ -61,20 +63,22 @@ def _measure(
     pixel: float | None,
     image_axis: int | None,
 ) -> PhantomStudy:
-    regions, unread = read_layout(layout)
+    rows, unread = read_layout(layout)
     size = _pixel(stack, pixel)
-    cuts = [placed(region, stack, size) for region in regions]
+    places = [placed(row, stack, size) for row in rows]
     flat, round_, faint = (
-        [cut for cut in cuts if cut.region.kind == kind] for kind in ("noise", "rod", "insert")
+        [place for place in places if place.row.kind == kind] for kind in ("noise", "rod", "insert")
     )
-    pixels, means = cut_out(stack, cuts)
+    pixels, means = _cut(stack, places)
     second = None if repeat is None else _repeat(stack, open_stack(repeat, image_axis))
-    scan = _Scan(stack, size, task, pixels, cut_out(second, flat)[0] if second else None, flat)
-    uniforms = [scan.uniform(cut) for cut in flat]
-    rods = [scan.rod(cut) for cut in round_]
-    inserts = [scan.insert(cut, min(rods, key=lambda rod: abs(rod.edge.contrast))) for cut in faint]
+    scan = _Scan(stack, size, task, pixels, _cut(second, flat)[0] if second else None, flat)
+    uniforms = [scan.uniform(place) for place in flat]
+    rods = [scan.rod(place) for place in round_]
+    inserts = [
+        scan.insert(place, min(rods, key=lambda rod: abs(rod.edge.contrast))) for place in faint
+    ]
 
-    used = stack.taking(sorted({number for cut in cuts for number in cut.slices}))
+    used = stack.taking(sorted({number for place in places for number in place.slices}))
     settings = wording.files_read(stack, size, layout, unread, second) | protocol(used.paths)
     settings |= wording.methods(uniforms, rods, inserts, task, second is not None)
     notes = [] if second else wording.fit_warning(rods, inserts)
@@ -113,67 +117,89 @@ def measure_series(
 
 @dataclass(frozen=True)
 class _Scan:
-    """Each cut's `pixels`, and for the `flat` cuts perhaps those of a repeat."""
+    """Each place's `pixels`, and for the `flat` places perhaps those of a repeat."""
 
     stack: Stack
     pixel: float
     task: PhantomTask
-    pixels: dict[Cut, Array]
-    repeats: dict[Cut, Array] | None
-    flat: list[Cut]
+    pixels: dict[Place, Array]
+    repeats: dict[Place, Array] | None
+    flat: list[Place]
 
-    def where(self, cut: Cut) -> str:
-        return f"{cut.region.where}, in {self.stack.source}"
+    def where(self, place: Place) -> str:
+        return f"{place.row.where}, in {self.stack.source}"
 
-    def spectrum(self, cuts: Sequence[Cut]) -> NoiseSpectrum:
-        repeats = np.stack([self.repeats[cut] for cut in cuts], axis=1) if self.repeats else None
-        regions = np.stack([self.pixels[cut] for cut in cuts], axis=1)
+    def spectrum(self, places: Sequence[Place]) -> NoiseSpectrum:
+        repeats = (
+            np.stack([self.repeats[place] for place in places], axis=1) if self.repeats else None
+        )
+        regions = np.stack([self.pixels[place] for place in places], axis=1)
         return noise_spectrum(regions, self.pixel, repeats)
 
-    def uniform(self, cut: Cut) -> Uniform:
-        with naming(self.where(cut)):
-            if self.pixels[cut].mean() < _AIR and self.stack.units in ("HU", None):
+    def uniform(self, place: Place) -> Uniform:
+        with naming(self.where(place)):
+            if self.pixels[place].mean() < _AIR and self.stack.units in ("HU", None):
                 raise InputError("the region lies in air; move it into the phantom")
-            alone = noise_spectrum(self.pixels[cut], self.pixel)  # A difference would hide an edge.
-            found = self.spectrum([cut]) if self.repeats else alone
+            # A difference of two scans would hide an edge, so the series is also taken alone.
+            alone = noise_spectrum(self.pixels[place], self.pixel)
+            found = self.spectrum([place]) if self.repeats else alone
             if abs(found.sd / alone.sd - 1) > _REPEAT_ERROR:
                 raise InputError(
                     f"the noise is {alone.sd:.3g} in the series, but {found.sd:.3g} by its "
                     "difference from `repeat`, which must be a new scan with the same settings"
                 )
-        return Uniform(cut, found)
+        return Uniform(place, found)
 
-    def noise_near(self, cut: Cut) -> tuple[NoiseSpectrum, list[str]]:
+    def noise_near(self, place: Place) -> tuple[NoiseSpectrum, list[str]]:
         """That of the region nearest along the phantom, pooled with any of its slices and size."""
-        best = min(self.flat, key=lambda one: abs(np.mean(one.slices) - np.mean(cut.slices)))
+        best = min(self.flat, key=lambda one: abs(np.mean(one.slices) - np.mean(place.slices)))
         alike = [one for one in self.flat if (one.slices, one.side) == (best.slices, best.side)]
-        names = [one.region.name for one in alike]
+        names = [one.row.name for one in alike]
         with naming(f"{self.where(best)}, pooled with {', '.join(names[1:])}"):
             return self.spectrum(alike), names
 
-    def rod(self, cut: Cut) -> Rod:
-        region, task, (row, col) = cut.region, self.task, cut.at
-        noise, names = self.noise_near(cut)
-        with naming(self.where(cut)):
-            how = region.diameter, self.pixel, not region.fixed, region.reach
-            edge = transfer_function(self.pixels[cut], (row, col), *how)
+    def rod(self, place: Place) -> Rod:
+        task = self.task
+        noise, names = self.noise_near(place)
+        with naming(self.where(place)):
+            edge = transfer_function(
+                self.pixels[place],
+                place.region.at,
+                place.row.diameter,
+                self.pixel,
+                not place.row.fixed,
+                place.row.reach,
+            )
         contrast, eye = task.contrast or edge.contrast, task.eye_filter()[0]
         snrs = {d: fourier_snr(Disk(d, contrast), edge, noise, eye, task.level) for d in task.sizes}
-        row, col = (edge.at + cut.corner).tolist()
-        return Rod(cut, (row, col), edge, noise, names, contrast, snrs)
+        row, col = (edge.at + np.array(place.region.start)).tolist()
+        return Rod(place, (row, col), edge, noise, names, contrast, snrs)
 
-    def insert(self, cut: Cut, rod: Rod) -> Insert:
-        diameter, level, (noise, names) = cut.region.diameter, self.task.level, self.noise_near(cut)
-        with naming(self.where(cut)):
-            where = cut.at, diameter, self.pixel
-            contrast, width = insert_contrast(self.pixels[cut], *where, rod.edge, level)
+    def insert(self, place: Place, rod: Rod) -> Insert:
+        diameter, level = place.row.diameter, self.task.level
+        noise, names = self.noise_near(place)
+        with naming(self.where(place)):
+            at = np.array(place.region.at)
+            contrast, width = insert_contrast(
+                self.pixels[place], at, diameter, self.pixel, rod.edge, level
+            )
             lesion, eye = Disk(diameter, contrast), self.task.eye_filter()[0]
             found = fourier_snr(lesion, rod.edge, noise, eye, level)
         snr, by_contrast = found.snr, found.snr * width / abs(contrast)
         below, above = np.hypot([snr - found.low, found.high - snr], by_contrast).tolist()
         measured = Range(contrast, contrast - width, contrast + width)
         limits = Range(snr, max(snr - below, 0.0), snr + above)
-        return Insert(cut, measured, limits, rod.cut.region.name, names)
+        return Insert(place, measured, limits, rod.place.row.name, names)
+
+
+def _cut(stack: Stack, places: Sequence[Place]) -> tuple[dict[Place, Array], dict[Any, Array]]:
+    """Each place's pixels [slice, row, col], and the whole mean image of each set of slices."""
+    cut = cut_regions(stack, [place.request for place in places])
+    pixels = {
+        place: finite(f"{place.row.where}: the pixels of {stack.source}", cut.pixels[place.request])
+        for place in places
+    }
+    return pixels, {numbers: mean.pixels for numbers, mean in cut.means.items()}
 
 
 def _pixel(stack: Stack, given: float | None) -> float:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...typed import one_line
 from ..images.dicom.frames import is_dicom
 from ..images.dicom.pixels import read_header
 from ..reading import first_bytes, naming_damage, without_warnings
-from .layout import one_line
 
 _WORDS = {
     "scanner": ("Manufacturer", "ManufacturerModelName"),

@@ -4,11 +4,10 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from unicodedata import category
 
 from ...errors import InputError
-from ...typed import switch
-from ..measuring.slices import Range, ranges
+from ...typed import one_line, switch
+from ..images.slices import Range, ranges
 from ..reading import naming
 from ..tables import Row, read_table
 
@@ -26,13 +25,13 @@ _ALIASES = {
 }
 _KINDS = {"noise": "noise", "uniform": "noise", "rod": "rod"}
 _KINDS |= dict.fromkeys(["insert", "low contrast", "low contrast insert"], "insert")
-_FROM_TO = re.compile(r"(\d{1,9}) ?to ?(\d{1,9})", re.ASCII)
+_RANGE_LIKE = re.compile(r"all|\d* ?(:|to) ?\d*", re.ASCII)
 # A spreadsheet takes 13:20 for a time, and saves it as 13:20:00 or 1:20:00 PM.
 _TIME = re.compile(r"(\d{1,4}):(\d\d)(?::00)?(?: ?([ap])\.? ?m\.?)?", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Region:
+class LayoutRow:
     """A row of the layout. `at` is in pixels; `diameter`, a noise region's side, is in mm."""
 
     name: str
@@ -45,12 +44,12 @@ class Region:
     where: str
 
 
-def read_layout(path: str | Path) -> tuple[list[Region], list[str]]:
+def read_layout(path: str | Path) -> tuple[list[LayoutRow], list[str]]:
     """The regions of a layout table, and the titles of the columns that were not read."""
     table = read_table(path, _COLUMNS, ["fixed", "reach_mm"], _ALIASES)
     if len(table.rows) > MAX_REGIONS:
         raise InputError(f"{path} has {len(table.rows):,} regions, over the limit of {MAX_REGIONS}")
-    regions: dict[str, Region] = {}
+    regions: dict[str, LayoutRow] = {}
     for region in map(_region, table.rows):
         if regions.setdefault(region.name, region) is not region:
             raise InputError(f"{region.where}: an earlier region has this name")
@@ -62,12 +61,7 @@ def read_layout(path: str | Path) -> tuple[list[Region], list[str]]:
     return list(regions.values()), list(table.unread)
 
 
-def one_line(text: object) -> str:
-    """A user's words, without the line breaks and control codes that would upset a terminal."""
-    return " ".join("".join(" " if category(c) == "Cc" else c for c in str(text)).split())
-
-
-def _region(row: Row) -> Region:
+def _region(row: Row) -> LayoutRow:
     name, typed = one_line(row.cells["name"]), row.cells["kind"]
     if not name:
         raise InputError(f"{row.where}: the region has no name")
@@ -82,21 +76,17 @@ def _region(row: Row) -> Region:
             raise InputError("the centre must be finite, and the diameter finite and above zero")
         fixed = switch("fixed", row.cells["fixed"] or False)
         slices = [one for part in re.split("[,;]", row.cells["slices"]) for one in _slices(part)]
-    return Region(name, kind, slices, (down, across), diameter, fixed, reach, where)
+    return LayoutRow(name, kind, slices, (down, across), diameter, fixed, reach, where)
 
 
 def _slices(typed: str) -> list[Range]:
     """From "28 to 42", or from 28:43, also as a spreadsheet has rewritten it."""
     text = one_line(typed).casefold()
-    if text == "all":
-        return [(0, None)]
-    if (found := _FROM_TO.fullmatch(text)) and int(found[1]) <= int(found[2]):
-        return [(int(found[1]), int(found[2]) + 1)]
     if found := _TIME.fullmatch(text):
         hours = int(found[1]) % 12 + 12 * (found[3] == "p") if found[3] else int(found[1])
         text = f"{hours}:{found[2]}"
     # A lone number is refused too: it may be what is left of a date or a time.
-    if not re.fullmatch(r"\d* ?: ?\d*", text, re.ASCII):
+    if not _RANGE_LIKE.fullmatch(text):
         raise InputError(
             f"slices is {typed[:40]!r}; write them as in 28 to 42, counted from 0, "
             "which a spreadsheet will not turn into a date or a time"

@@ -9,7 +9,7 @@ from scipy import special
 
 from ...arrays import Array
 from ...studies import FourierSnr, NoiseSpectrum, TransferFunction
-from .cutting import Cut
+from .placing import Place
 
 
 class Range(NamedTuple):
@@ -24,7 +24,7 @@ class Range(NamedTuple):
 class Uniform:
     """A noise region, and its own spectrum."""
 
-    cut: Cut
+    place: Place
     noise: NoiseSpectrum
 
 
@@ -35,7 +35,7 @@ class Rod:
     `at` is its centre in the whole image, and `noise` is that of the regions `noise_names`.
     """
 
-    cut: Cut
+    place: Place
     at: tuple[float, float]
     edge: TransferFunction
     noise: NoiseSpectrum
@@ -53,7 +53,7 @@ class Rod:
 class Insert:
     """A low-contrast insert's measured `contrast`, and its `snr` with the blur of a `rod`."""
 
-    cut: Cut
+    place: Place
     contrast: Range
     snr: Range
     rod: str
@@ -89,11 +89,11 @@ class PhantomStudy:
 
     def ratios_to(self, first: "PhantomStudy") -> dict[str, dict[float, Range]]:
         """For each rod of both studies and each diameter, this d′ over that of the `first`."""
-        others = {rod.cut.region.name: rod.snrs for rod in first.rods}
+        others = {rod.place.row.name: rod.snrs for rod in first.rods}
         return {
             name: {size: _ratio(found, others[name][size]) for size, found in rod.snrs.items()}
             for rod in self.rods
-            if (name := rod.cut.region.name) in others
+            if (name := rod.place.row.name) in others
         }
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from ...errors import InputError
 from ...studies import NoiseSpectrum
 from ...studies.fourier.rods import LEAST_CNR
+from ...typed import one_line
 from ..images.stack import Stack
-from .cutting import Cut
-from .layout import one_line
+from .placing import Place
 from .results import Insert, PhantomStudy, Range, Rod, Uniform
 from .task import PhantomTask
 
@@ -44,7 +44,7 @@ def slice_words(numbers: Sequence[int]) -> str:
 def conclusion(study: PhantomStudy) -> list[str]:
     """What the phantom says, with the main finding first."""
     if not study.rods:
-        return [_noise_words(one.noise, [one.cut.region.name], study) for one in study.uniforms]
+        return [_noise_words(one.noise, [one.place.row.name], study) for one in study.uniforms]
     rod, unit, size = study.faintest, study.units, study.diameter
     lead = (
         f"A lesion {size:g} mm across needs a contrast of "
@@ -60,7 +60,7 @@ def conclusion(study: PhantomStudy) -> list[str]:
         f"At a contrast of {figures(rod.lesion_contrast)} {unit}".strip()
         + f", the {size:g} mm lesion has a d′ of {with_limits(found.snr, found.low, found.high)}. "
         f"The brackets are {100 * study.level:.4g}% confidence intervals. The blur is that of "
-        f"the {'faintest ' * (len(study.rods) > 1)}rod, “{rod.cut.region.name}”. "
+        f"the {'faintest ' * (len(study.rods) > 1)}rod, “{rod.place.row.name}”. "
         + _noise_words(rod.noise, rod.noise_names, study),
         "The observer knows the lesion's size and place, and sees one slice of a uniform "
         "background. Use its figures to compare protocols: a person reading a patient's images "
@@ -86,9 +86,9 @@ def comparison(studies: Mapping[str, PhantomStudy]) -> tuple[list[str], Table]:
     ratios = second.ratios_to(first)
     if not ratios:
         raise InputError("a comparison needs a rod that has the same name in both layouts")
-    shared = [rod for rod in first.rods if rod.cut.region.name in ratios]
+    shared = [rod for rod in first.rods if rod.place.row.name in ratios]
     rod = min(shared, key=lambda rod: abs(rod.edge.contrast))
-    name, size = rod.cut.region.name, first.diameter
+    name, size = rod.place.row.name, first.diameter
     ratio = ratios[name][size]
     said = {"not decided": f"these scans do not decide between {b} and {a}"}.get(
         verdict(ratio), f"{b} is {verdict(ratio)} than {a}"
@@ -125,7 +125,7 @@ def tables(study: PhantomStudy) -> dict[str, Table]:
         "Low-contrast inserts": (
             ["insert", "diameter (mm)", f"contrast{unit}", "d′"],
             [
-                [_name(one), f"{one.cut.region.diameter:g}"]
+                [_name(one), f"{one.place.row.diameter:g}"]
                 + [with_limits(*one.contrast), with_limits(*one.snr)]
                 for one in study.inserts
             ],
@@ -154,7 +154,7 @@ def fit_warning(rods: Sequence[Rod], inserts: Sequence[Insert]) -> list[str]:
     if not rods:
         return []
     widest = min(_widest(rod.noise) for rod in rods)
-    if max(*rods[0].snrs, *(one.cut.region.diameter for one in inserts), 0) <= widest:
+    if max(*rods[0].snrs, *(one.place.row.diameter for one in inserts), 0) <= widest:
         return []
     return [
         f"Beyond {widest:.2g} mm, d′ may be over 3% too high, since the fit that removes shading "
@@ -194,21 +194,20 @@ def methods(
     """Each region as it was used, and every choice on which tools differ."""
     found = {}
     for one in uniforms:
-        rows, cols = (f"{part.start} to {part.stop - 1}" for part in one.cut.box)
         found[f"noise: {_name(one)}"] = (
-            f"{_slices(one.cut)} in {len(one.noise.replicates)} blocks; rows {rows}, columns {cols}"
+            f"{_slices(one.place)} in {len(one.noise.replicates)} blocks; {one.place.region.extent}"
         )
     for rod in rods:
         edge = rod.edge
         found[f"rod: {_name(rod)}"] = (
-            f"{_slices(rod.cut)}; centre {rod.at[0]:.2f},{rod.at[1]:.2f}, "
-            f"{'as given' if rod.cut.region.fixed else 'fitted'}; {edge.diameter:.3g} mm across; "
+            f"{_slices(rod.place)}; centre {rod.at[0]:.2f},{rod.at[1]:.2f}, "
+            f"{'as given' if rod.place.row.fixed else 'fitted'}; {edge.diameter:.3g} mm across; "
             f"edge to ±{edge.reach:.2g} mm; the mean image's noise {edge.noise:.2g}; "
             f"NPS: {', '.join(rod.noise_names)}"
         )
     for insert in inserts:
         found[f"insert: {_name(insert)}"] = "{}; centre {:g},{:g}, as given; ".format(
-            _slices(insert.cut), *insert.cut.region.at
+            _slices(insert.place), *insert.place.region.centre
         ) + (f"TTF: {insert.rod}; NPS: {', '.join(insert.noise_names)}")
     source = (
         "the difference of two scans over √2, by its unbiased autocovariance"
@@ -232,8 +231,8 @@ def methods(
 
 
 def _name(found: Uniform | Rod | Insert) -> str:
-    return found.cut.region.name
+    return found.place.row.name
 
 
-def _slices(cut: Cut) -> str:
-    return f"slices {slice_words(cut.slices)}"
+def _slices(place: Place) -> str:
+    return f"slices {slice_words(place.slices)}"

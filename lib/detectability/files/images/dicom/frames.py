@@ -127,7 +127,8 @@ def _frame(pixels: Pixels, index: int, tags: _Tags, read: Any) -> Frame:
     types = [types] if isinstance(types, str) else list(types)
     kind = _kind(tags, index, types)
     units = tags.text("Units") or tags.text("RescaleType", "PixelValueTransformationSequence")
-    image = Slice(pixels.path, index, pixels.count, read, position)
+    patient = tags.text("PatientID") or tags.text("PatientName") or None
+    image = Slice(pixels.path, index, pixels.count, read, position, patient=patient)
     stack = Stack(
         image.name,
         [image],

@@ -8,8 +8,8 @@ from pathlib import Path
 from ....errors import InputError
 from ...reading import naming_damage, without_warnings
 from ..matching import joined
-from ..stack import Axis, Stack, volume
-from .frames import Frame, read_frames
+from ..stack import Stack
+from .frames import Frame
 from .pixels import read_header
 
 _SETTINGS = (
@@ -38,18 +38,6 @@ class _Series:
         labels = [label for label in (first.number, first.description, first.uid) if label]
         kinds = [*self.kind, " ".join(self.kind)] if self.kind else []
         return labels + kinds + [f"{label} {kind}" for label in labels for kind in kinds]
-
-
-def open_dicom(path: Path, name: str | None, image_axis: int | None) -> Stack:
-    """The frames of one file."""
-    frames = read_frames(path)
-    if not frames:
-        raise InputError(f"{path} is a DICOM file, but holds no image")
-    stack = chosen_series(path, frames, name)
-    if not image_axis or len(stack.slices) == 1:
-        return stack
-    axes = [Axis(side) for side in stack.shape]
-    return volume(path, axes, lambda _: iter(stack.pixels()), image_axis, units=stack.units)
 
 
 def chosen_series(source: Path, frames: Sequence[Frame], name: str | None) -> Stack:

@@ -11,33 +11,38 @@ from ...errors import InputError
 Range = tuple[int, int | None]
 """The first slice, and the one after the last; None runs to the end."""
 
-_RANGE = re.compile(r"(\d{0,9}):(\d{0,9})|\d{1,9}", re.ASCII)
+_END_EXCLUDED = re.compile(r"(\d{0,9})\s*:\s*(\d{0,9})", re.ASCII)  # 28:43, :43 or 28:
+_END_INCLUDED = re.compile(r"(\d{1,9})(?:\s*to\s*(\d{1,9}))?", re.ASCII)  # 28 to 42, or 28
 
 
 def ranges(name: str, given: Any) -> list[Range]:
-    """From text such as "0:10,15,20:", a number, a `range` or a `slice`, or a list of them."""
+    """From text such as "0:10,15,20 to 29", a number, a `range`, a `slice` or a list of them."""
     if given is None:
         return []
     if isinstance(given, list | tuple | range | np.ndarray):
         return [one for part in given for one in ranges(name, part)]
     if isinstance(given, slice) and given.step in (None, 1):
         given = f"{given.start or 0}:{'' if given.stop is None else given.stop}"
-    found: list[Range] = []
-    for word in str(given).split(","):
-        typed = _RANGE.fullmatch(re.sub(r"\s*:\s*", ":", word.strip()))
-        if not typed:
-            raise InputError(
-                f"`{name}` takes ranges such as 28:43, counted from 0 and with the end excluded, "
-                f"not {word!r}"
-            )
-        if ":" in word:
-            start, stop = int(typed[1] or 0), int(typed[2]) if typed[2] else None
-        else:
-            start, stop = int(word), int(word) + 1
-        if stop is not None and stop <= start:
-            raise InputError(f"`{name}={word.strip()}` is empty, since the end is excluded")
-        found.append((start, stop))
-    return found
+    return [_range(name, word.strip()) for word in str(given).split(",")]
+
+
+def _range(name: str, word: str) -> Range:
+    if word.casefold() == "all":
+        return 0, None
+    if typed := _END_EXCLUDED.fullmatch(word):
+        start = int(typed[1] or 0)
+        stop = int(typed[2]) if typed[2] else None
+    elif typed := _END_INCLUDED.fullmatch(word.casefold()):
+        start = int(typed[1])
+        stop = int(typed[2] or start) + 1
+    else:
+        raise InputError(
+            f"`{name}` takes ranges such as 28:43, counted from 0 and with the end excluded, or "
+            f"such as 28 to 42, not {word[:40]!r}"
+        )
+    if stop is not None and stop <= start:
+        raise InputError(f"`{name}={word}` is empty; write the first slice first, as in 28 to 42")
+    return start, stop
 
 
 def needed(chosen: Sequence[Range]) -> int:
