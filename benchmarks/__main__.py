@@ -16,6 +16,7 @@ TABLES = {
         "rays",
         "cascade",
         "interval",
+        "readers",
         "dicom",
         "phantom",
     ),

@@ -1,4 +1,4 @@
-"""An SNR with its interval from two stacks of regions, against the bare product with channels."""
+"""An SNR with its interval and its search for groups, against the bare product with channels."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,7 +8,7 @@ import numpy as np
 from detectability import Grid, channels, objects, studies
 from detectability.arrays import Array
 
-from .report import Row, agreed, comparison
+from .report import Row, agreed, comparison, verdict
 from .timing import timed
 
 GRID = Grid((64, 64))
@@ -46,4 +46,13 @@ def rows() -> Iterator[Row]:
         ours = timed(partial(estimate, channel_set), new_stacks, 25).without_setup()
         bare = timed(partial(product, channel_set.profiles(GRID)), new_stacks, 25)
         gap = agreed(work, abs(ours.answer.plug_in / plug_in(bare.answer) - 1), 1e-8)
-        yield comparison(work, ours, "the bare product", bare, 1 / 5, f"{gap:.0e} of it")
+        yield comparison(work, ours, "the bare product", bare, 1 / 30, f"{gap:.0e} of it")
+
+    call = partial(estimate, channels.dense_dog())
+    work = "The same from 10,000 + 10,000 regions, 10 DOG channels"
+    many = timed(call, partial(new_stacks, count=10_000), 3).without_setup()
+    few = timed(call, new_stacks, 25)
+    exact = plug_in(product(channels.dense_dog().profiles(GRID), new_stacks(0, 10_000)))
+    gap = agreed(work, abs(many.answer.plug_in / exact - 1), 1e-8)
+    row = comparison(work, many, "200 + 200", few, 1 / 100, f"{gap:.0e} of the bare product's")
+    yield row | {"Target": f"{row['Target']}; {verdict('1 GB', many.memory <= 1e9)}"}

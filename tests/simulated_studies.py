@@ -7,10 +7,14 @@ from detectability import Grid, channels, objects, studies
 
 
 def measured(noise, snr, n_present=None, **options):
-    """The estimate from unit-normal channel outputs [image, channel], with this true SNR."""
+    """The estimate from unit-normal channel outputs [image, channel], with this true SNR.
+
+    The images are said to be independent, which spares thousands of studies the search for groups.
+    """
     present, absent = np.split(noise, [n_present or len(noise) // 2])
     signal = snr * np.eye(noise.shape[1])[0]
-    return studies.estimate_outputs(present + signal, absent, traps=False, **options)
+    alone = np.split(np.arange(len(noise)), [len(present)])
+    return studies.estimate_outputs(present + signal, absent, groups=alone, traps=False, **options)
 
 
 def two_conditions(rng, images, snrs, correlation=0.0, count=5, **options):
@@ -55,3 +59,10 @@ def sound_study(rng):
         channels.all_pass(),
     ]
     return images[:n_present], images[n_present:], sets[rng.choice(4, p=[0.5, 0.2, 0.2, 0.1])]
+
+
+def assert_covers(found, truth):
+    """Within three standard errors of 95%, and centred."""
+    covered = np.mean([one.low <= truth <= one.high for one in found])
+    assert covered > 0.95 - 3 * np.sqrt(0.95 * 0.05 / len(found))
+    assert abs(np.median([one.snr for one in found]) - truth) < 0.1 + 0.05 * truth

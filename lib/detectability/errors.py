@@ -1,7 +1,7 @@
 """The one error for bad input, and the checks that raise it.
 
-A message marks an argument with backticks, as in "keep fewer: `every=2`". Python shows it as
-every=2, and each front end spells it its own way: the command line as --every 2.
+A message marks an argument with backticks, as in "use fewer: `count=2`". Python shows it as
+count=2, and each front end spells it its own way: the command line as --count 2.
 """
 
 import re

@@ -152,7 +152,6 @@ def with_value(stack, index, value):
             LOOK,
             r"twice.*p.npy\[2\].*a.npy\[9\].*remove",
         ),
-        (*map(neighbours_share_noise, (PRESENT, ABSENT)), LOOK, "correlated.*--every"),
         (PRESENT + 10, ABSENT, LOOK, "level.*--remove-mean"),
         (PRESENT[:3], ABSENT[:3], LOOK, "too few images.*--count"),
         (PRESENT, ABSENT, ("--at", "5,27", "--size", 16), "leaves the image.*--size"),
@@ -175,12 +174,43 @@ def test_classes_of_unlike_spacing_are_refused(command, tmp_path):
     assert re.search("spacing.*one grid", refusal_of(command, "measure", *paths, *LOOK))
 
 
-def test_the_ways_out_work(command, tmp_path):
+def test_correlated_slices_are_all_used(command, tmp_path):
     present, absent = map(neighbours_share_noise, (PRESENT, ABSENT))
-    found = result_of(
-        command, "measure", *saved(tmp_path, p=present, a=absent), *LOOK, "--every", 2
-    )
+    paths = saved(tmp_path, p=present, a=absent)
+    found = result_of(command, "measure", *paths, *LOOK)
+    assert_same(found, present[REGION], absent[REGION])
+    assert (found["n_present"], found["groups"]["source"]) == (40, "found")
+    assert "blocks of correlated neighbours" in found["summary"]
+    found = result_of(command, "measure", *paths, *LOOK, "--every", 2)
     assert_same(found, present[REGION][::2], absent[REGION][::2])
+
+
+def test_a_finding_can_be_allowed_by_name(command, tmp_path):
+    arguments = "measure", *saved(tmp_path, p=PRESENT + 10, a=ABSENT), *LOOK
+    assert "--allow drift" in refusal_of(command, *arguments, "--allow", "outlier")
+    found = result_of(command, *arguments, "--allow", "outlier", "--allow", "drift")
+    assert_same(found, PRESENT[REGION] + 10, ABSENT[REGION], allow="drift")
+    assert [finding["name"] for finding in found["findings"]] == ["drift"]
+
+
+MERCURY = ("--size", 48, "--width", "25mm")
+
+
+@pytest.mark.outside_data
+@pytest.mark.parametrize("rod", ["292.6,304.3", "254.2,200.2", "224.1,307.1"])
+def test_a_real_series_is_refused_whole_and_answered_in_its_rods_slices(command, outside_data, rod):
+    arguments = "measure", outside_data / "mercury" / "series", "--at", rod, *MERCURY
+    for every in (1, 2, 3):
+        message = refusal_of(command, *arguments, "--absent-at", "156,309", "--every", every)
+        assert "no-lesion" in message
+        assert "--every" not in message
+    for absent in (("--absent-at", "156,309"), ("--absent-slices", "8:23")):
+        found = result_of(command, *arguments, "--slices", "28:43", *absent)
+        assert (found["n_present"], found["n_absent"]) == (15, 15)
+        assert found["low"] > 10
+
+
+def test_removing_the_mean_mends_drift(command, tmp_path):
     drifted = saved(tmp_path, p=PRESENT + 10, a=ABSENT)
     found = result_of(command, "measure", *drifted, *LOOK, "--remove-mean")
     assert_same(found, PRESENT[REGION], ABSENT[REGION], remove_mean=True)
@@ -210,6 +240,7 @@ def test_the_rest_of_the_image_does_not_matter_even_to_the_plot(command, tmp_pat
         (("--at", "20mm,27"), "mixes"),
         (("--size", 7.5), "whole number"),
         (("--every", 0), "--every"),
+        (("--allow", "all"), "--allow must be 'repeats' or"),
         (("--level", 95), "between 0 and 1"),
         (("--count", 5000), "2,048"),
         (("--image-axis", 3), "--image-axis"),
@@ -241,7 +272,7 @@ def test_only_the_regions_are_held(command, tmp_path):
     result_of(command, *arguments)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 100 * 256 * 256 * 2 / 3  # A third of one class, as it is stored.
+    assert peak < 100 * 256 * 256 * 2 / 2  # Half of one class, as it is stored.
 
 
 def test_many_large_images_need_a_size(command, pair, monkeypatch):

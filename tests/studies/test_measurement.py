@@ -3,6 +3,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from detectability import Grid, InputError, channels, objects, observers, studies
 from simulated_studies import measured
@@ -105,16 +106,31 @@ def test_the_held_out_auc_is_that_of_retraining_without_each_pair():
     assert measured(noise, 1.5, 9).held_out_auc == pytest.approx(np.mean(right))
 
 
-def test_the_held_out_auc_parts_from_the_exact_one_for_heavy_tails():
+def test_the_auc_is_counted_where_the_scores_are_not_gaussian():
     rng = np.random.default_rng(3)
     normal = measured(rng.standard_normal((6000, 2)), 1.0)
-    heavy = measured(rng.standard_t(3, (6000, 2)), 1.5)
+    assert normal.binormal
     assert normal.auc_low < normal.held_out_auc < normal.auc_high
-    assert heavy.held_out_auc > heavy.auc_high + 0.02
+    heavy = measured(rng.standard_t(3, (6000, 2)), 1.5)
+    truth = stats.t(3).expect(lambda absent: stats.t(3).sf(absent - 1.5))
+    assert not heavy.binormal
+    assert heavy.auc_low < truth < heavy.auc_high
+    assert observers.auc_from_snr(1.5 / np.sqrt(3)) < heavy.auc_low - 0.02
+
+
+def test_a_counted_auc_includes_the_internal_noise():
+    rng = np.random.default_rng(3)
+    present, absent = rng.standard_normal((2, 4000, 1))
+    present += rng.choice([0.5, 6], (4000, 1))
+    found = studies.estimate_outputs(present, absent, internal_noise=1.0)
+    # Each score gets noise of the mean variance, which is 1 + 2.75²/2.
+    spread = np.sqrt(2 * (2 + 2.75**2 / 2))
+    assert not found.binormal
+    assert found.auc_low < stats.norm.cdf(np.array([0.5, 6]) / spread).mean() < found.auc_high
 
 
 def test_a_large_stack_is_never_copied():
-    stacks = np.random.default_rng(4).integers(0, 999, (2, 5000, 48, 48), dtype=np.int16)
+    stacks = np.random.default_rng(4).integers(0, 999, (2, 2500, 128, 128), dtype=np.int16)
     tracemalloc.start()
     studies.estimate(*stacks, LAGUERRE)
     peak = tracemalloc.get_traced_memory()[1]

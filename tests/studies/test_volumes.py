@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from detectability import Grid, InputError, channels, hotelling, objects, studies
+from simulated_studies import assert_covers
 
 GRID = Grid((12, 12))
 BANK = channels.laguerre_gauss(3, width=4.0).profiles(GRID)
@@ -71,8 +72,30 @@ def test_a_lesion_inserted_in_some_slices_is_allowed_for(rng):
     _, absent = volumes(rng, 60)
     present = absent + np.array([0, 1, 1, 0])[:, None, None] * SPOT
     found = studies.estimate(present, absent, BANK)
-    assert found.shared_backgrounds == 60
+    assert found.groups.count == 60
     assert found.low < np.sqrt(2) * ONE_SLICE < found.high
+
+
+@pytest.mark.parametrize(("stated", "noise"), [(False, 0), (True, 1)])
+def test_volumes_of_a_few_patients_are_covered(rng, stated, noise):
+    patient = np.repeat(np.arange(12), 8)
+    groups = (patient, patient + 12) if stated else None
+    found = []
+    for _ in range(100):
+        anatomy = np.array(volumes(rng, 12, lesion=0))[:, patient]
+        stacks = np.array(volumes(rng, 96, lesion=2 * PROFILE[:, None, None] * SPOT)) + anatomy
+        found.append(
+            studies.estimate(*stacks, BANK, groups=groups, internal_noise=noise, traps=False)
+        )
+    assert_covers(found, 2 * ONE_SLICE * np.sqrt(PROFILE @ PROFILE / (2 + 2 * noise)))
+
+
+def test_overlapping_volumes_may_be_one_stated_group(rng):
+    scans = rng.standard_normal((2, 10, 12, *GRID.shape))
+    windows = np.stack([scans[:, :, k : k + 4] for k in range(0, 9, 2)], axis=2)
+    present, absent = windows.reshape(2, 50, 4, *GRID.shape)
+    scan = np.repeat(np.arange(10), 5)
+    assert studies.estimate(present, absent, BANK, groups=(scan, scan + 10)).groups.count == 20
 
 
 def test_each_fault_is_named(rng):
@@ -86,9 +109,8 @@ def test_each_fault_is_named(rng):
         "slice 3 of those used from absent.0. and slice 0 .* absent.1.": (
             *(present, np.array([scan[k : k + 4] for k in range(0, 450, 3)]), BANK),
         ),
-        "present.7., up to .* Leave out the volumes": (marked, absent, BANK),
+        "present.7., up to .* no part of the study\\. ": (marked, absent, BANK),
         "present.5. holds nan at its slice 2, row 3, column 4": (holed, absent, BANK),
-        "every Kth volume": (present[1:] + present[:-1], absent[1:] + absent[:-1], BANK),
         "learned": (present, absent, [(present - absent).mean(axis=(0, 1))]),
         "3 channels on each of 4 slices need 16": (present[:7], absent[:7], BANK),
         "unlike shapes": (present, absent[:, 0], BANK),

@@ -25,7 +25,15 @@ _CASES = (
     "axes or a folder of folders."
 )
 _ABSENT_SLICES = "The same for the signal-absent images. Default: those of --slices."
-_EVERY = "Use every Kth image, where neighbouring slices share their noise."
+_EVERY = "Use only every Kth image. Correlated slices do not need it: they are grouped."
+_GROUPS = (
+    "A CSV table that says which images belong together, such as by patient: columns file, group "
+    "and perhaps image. Default: the patients in DICOM files, or else groups are sought."
+)
+_ALLOW = (
+    "Go on in spite of this finding: repeats, outlier, no-lesion, drift, misaligned, "
+    "unstated-groups or learned-channel. Repeat it for several."
+)
 _PIXEL = "The pixel size, 0.5 or 0.5,0.7, in place of what the files record."
 _AXIS = "The axis that counts the images. Default: 2 in .mat files, else 0, or 1 of four axes."
 
@@ -44,8 +52,10 @@ def _shared(
     width: Annotated[list[str] | None, option(OBSERVER, _WIDTH, "LENGTH")] = None,
     scale: Scale = None,
     internal_noise: Annotated[
-        float, option(OBSERVER, "As a share of each channel's variance.", "X")
+        float, option(OBSERVER, "As a multiple of each channel's variance.", "X")
     ] = 0.0,
+    groups: Annotated[str | None, option(_IMAGES, _GROUPS, "FILE")] = None,
+    allow: Annotated[list[str] | None, option(_IMAGES, _ALLOW, "NAME")] = None,
     cases: Annotated[str | None, option(_IMAGES, _CASES, "KIND")] = None,
     slices: Annotated[list[str] | None, option(_IMAGES, _SLICES, "A:B")] = None,
     absent_slices: Annotated[list[str] | None, option(_IMAGES, _ABSENT_SLICES, "A:B")] = None,

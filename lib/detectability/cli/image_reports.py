@@ -6,16 +6,34 @@ from typing import Any
 _ESTIMATE_KEYS = (
     *("snr", "low", "high", "plug_in", "auc", "auc_low", "auc_high", "held_out_auc"),
     *("level", "n_present", "n_absent", "channels", "lag_correlation", "summary"),
-    *("shared_backgrounds", "widened", "slices"),
+    *("binormal", "slices"),
 )
 
 
 def estimate_records(measurement: Any) -> list[dict[str, Any]]:
     """One JSON object for each lesion."""
     return [
-        {key: getattr(found, key) for key in _ESTIMATE_KEYS} | place_record(lesion)
+        _estimate_record(found) | place_record(lesion)
         for found, lesion in zip(measurement.estimates, measurement.lesions, strict=True)
     ]
+
+
+def _estimate_record(found: Any) -> dict[str, Any]:
+    present, absent = found.groups.in_each_class
+    groups = {
+        "count": found.groups.count,
+        "present": present,
+        "absent": absent,
+        "source": found.groups.source,
+        "summary": found.groups.summary,
+    }
+    plain = {key: getattr(found, key) for key in _ESTIMATE_KEYS}
+    return plain | {"groups": groups, "findings": finding_records(found)}
+
+
+def finding_records(result: Any) -> list[dict[str, Any]]:
+    """One JSON object for each finding that an estimate or a comparison allowed."""
+    return [{"name": x.name, "cause": x.cause, "images": x.images} for x in result.findings]
 
 
 def place_record(lesion: Any) -> dict[str, Any]:

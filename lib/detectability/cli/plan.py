@@ -14,6 +14,11 @@ app = typer.Typer()
 
 Number = float | None
 _STUDY, _ONE, _TWO = "The study", "Aim: one condition's precision", "Or: a comparison"
+_COUNTS = (
+    "This counts independent groups. If your images come in groups, such as many from each "
+    "patient, take it as the number of groups: more images in each may lower it, but by how much "
+    "only a pilot study can say."
+)
 _PLOTTED_SHARES = (0.5, 0.6, 0.7, 0.85, 1, 1.2, 1.4, 1.7, 2)
 
 
@@ -63,7 +68,7 @@ def plan(
     needed = images_for(**given)
     save_plot(plot, lambda: _figure(images_for, given, aim))
     if json:
-        print_json({"images_per_class": needed} | given)
+        print_json({"images_per_class": needed, "counts": _COUNTS} | given)
         return
     print(f"{needed:,} signal-present and {needed:,} signal-absent images {words}.")
     pairing = f", a correlation of {correlation:g} between A and B" if correlation else ""
@@ -71,6 +76,7 @@ def plan(
         f"This assumes an SNR of {snr:g}, {count} channels{pairing} and a confidence of "
         f"{confidence(each, lesions)}."
     )
+    print(_COUNTS)
 
 
 def _figure(images_for: Callable[..., int], given: dict[str, Any], aim: str) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 
 def as_typed(text: str, command: Any) -> str:
-    """`text` with `every=2` written as --every 2, where `command` has such an option.
+    """`text` with `count=2` written as --count 2, where `command` has such an option.
 
     Inside a command, that is the `command` of its `typer.Context`.
     """

@@ -6,7 +6,14 @@ from typing import Annotated, Any
 import typer
 
 from .image_options import with_setup
-from .image_reports import by_lesion, confidence, estimate_records, merged, place_record
+from .image_reports import (
+    by_lesion,
+    confidence,
+    estimate_records,
+    finding_records,
+    merged,
+    place_record,
+)
 from .options import Json, Level, Plot, option
 from .output import print_conventions, print_json, print_table, progress_bar, save_plot
 
@@ -87,7 +94,9 @@ def compare(
     }
     if json:
         records = [
-            asdict(one) | place_record(lesion) | {"first": first, "second": second}
+            asdict(one)
+            | place_record(lesion)
+            | {"findings": finding_records(one), "first": first, "second": second}
             for one, lesion, first, second in zip(
                 found, a.lesions, *map(estimate_records, (a, b)), strict=True
             )

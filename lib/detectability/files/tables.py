@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
-from .reading import read_text
+from .reading import MAX_TEXT_BYTES, read_text
 
 _DELIMITERS = ",;\t|"
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE)
@@ -71,15 +71,17 @@ def read_table(
     required: Sequence[str],
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
+    limit: int = MAX_TEXT_BYTES,
 ) -> Table:
     """Read a table whose header names the `required` columns, in any order.
 
     Titles match whatever their case, spaces and punctuation; `aliases` maps other titles to a
     column. Lines above the header, empty rows, and comments that start with # are passed over.
+    The file may have up to `limit` bytes.
     """
     titles = {name: name for name in (*required, *optional)} | dict(aliases or {})
     known = {_key(title): name for title, name in titles.items()}
-    delimiter, (first, header), body = _split(path, read_text(path), required, known)
+    delimiter, (first, header), body = _split(path, read_text(path, limit), required, known)
     names = [known.get(_key(title)) for title in header]
     if twice := [name for name in (*required, *optional) if names.count(name) > 1]:
         raise InputError(f"{path}, line {first}: there are two columns for {twice[0]}")

@@ -7,9 +7,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError, fraction, positive, spelled, whole
+from .findings.finding import Finding, passed_on
+from .grouping.groups import Groups
 from .interval import Interval
-from .measurement import Estimate, checked_estimate
-from .twins import joined
+from .result import Estimate, checked_estimate
 
 _HINT_DEVIATIONS = 3.5
 _PAIRED = "`paired=True`"
@@ -29,7 +30,8 @@ class Comparison:
         paired: Whether the conditions were said to come from the same scans.
         correlation: That of the two estimates, 0 unless `paired`.
         margin: The largest loss of SNR that would not matter, if one was given.
-        summary: The verdict and the interval, in a sentence.
+        findings: Those that were allowed in the first condition, and then in the second.
+        summary: The verdict and the interval in words, with each condition's groups and findings.
         hint: None, unless the images look paired and were not said to be.
     """
 
@@ -41,6 +43,7 @@ class Comparison:
     paired: bool
     correlation: float
     margin: float | None
+    findings: list[Finding] = field(repr=False)
     summary: str = field(repr=False)
     hint: str | None = field(repr=False)
 
@@ -67,8 +70,9 @@ def compare(
     Args:
         first: The first condition's result from `estimate` or `estimate_outputs`.
         second: The second condition's.
-        paired: Whether image i of both comes from one scan. Then $r$ is estimated from the
-            images; otherwise it is 0.
+        paired: Whether image i of both comes from one scan. Then $r$ is the correlation of the
+            two SNRs as each group is left out in turn; otherwise it is 0. The groups are those of
+            the estimates: the larger ones, if they differ.
         level: The interval's confidence, whatever the estimates' own.
         margin: The largest loss of SNR that would not matter. Without one, no verdict is "not
             inferior".
@@ -98,9 +102,24 @@ def compare(
     )
     if min(one.low, two.low) == 0:
         summary += " A condition may have no signal at all."
-    hint = _hint(first, second) if not paired and sizes[0] == sizes[1] else None
+    if first.groups.summary == second.groups.summary:
+        summary += f" In both conditions, {first.groups.summary}."
+    for name, own in (("first", first), ("second", second)):
+        if first.groups.summary != second.groups.summary:
+            summary += f" In the {name}, {own.groups.summary}."
+        summary += passed_on(own.findings, f" in the {name} condition")
     return Comparison(
-        difference, low, high, verdict, level, bool(paired), correlation, margin, summary, hint
+        difference=difference,
+        low=low,
+        high=high,
+        verdict=verdict,
+        level=level,
+        paired=bool(paired),
+        correlation=correlation,
+        margin=margin,
+        findings=first.findings + second.findings,
+        summary=summary,
+        hint=_hint(first, second) if not paired and sizes[0] == sizes[1] else None,
     )
 
 
@@ -139,18 +158,22 @@ def _verdict(low: float, high: float, margin_met: float | None) -> tuple[str, st
 
 
 def pairing(first: Estimate, second: Estimate) -> float:
-    """The correlation of two estimates: that of their images' influences."""
-    twins = max(first.fit.twins, second.fit.twins, key=np.size)
-    return _correlation(*(joined(one.fit.influence(one.snr), twins) for one in (first, second)))
+    """The correlation of two estimates from the same scans: that of their jackknife values."""
+    labels = _larger_groups(first, second).labels
+    return _correlation(*(one.fit.jackknife(labels).plug_ins for one in (first, second)))
+
+
+def _larger_groups(first: Estimate, second: Estimate) -> Groups:
+    return min(first.groups, second.groups, key=lambda groups: groups.count)
 
 
 def _correlation(first: Array, second: Array) -> float:
-    return float(np.corrcoef(first, second)[0, 1])
+    return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else 0.0
 
 
 def _hint(first: Estimate, second: Estimate) -> str | None:
     found = _correlation(first.fit.scores, second.fit.scores)
-    count = first.n_present + first.n_absent - first.shared_backgrounds
+    count = _larger_groups(first, second).count
     # Fisher's transformation, with two class means taken out.
     if found <= max(0.2, math.tanh(_HINT_DEVIATIONS / math.sqrt(max(count - 4, 1)))):
         return None

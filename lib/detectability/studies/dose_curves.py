@@ -18,7 +18,7 @@ from scipy import optimize, special
 
 from ..arrays import Array
 from ..errors import InputError, positives
-from .measurement import Estimate, checked_estimate
+from .result import Estimate, checked_estimate
 
 # Holds an exponent that the data leave free, and is too weak to move one that they fix.
 _RIDGE = 1e-3

@@ -21,6 +21,8 @@ SPARE_IMAGES = 4
 
 # Past this noncentrality the exact series is slow, and Patnaik's form agrees with it to 1e-8.
 _LARGE = 1e7
+# An interval that is stretched so far says nothing, and one stretched further could overflow.
+_MOST_STRETCH = 20
 
 
 @dataclass(frozen=True)
@@ -42,22 +44,29 @@ class Interval:
 class Law:
     """The plug-in's distribution: c μ plug-in² is χ²(c SNR²) of M terms, over χ²/ν of ν terms.
 
-    `weight` is c, `terms` is M, `freedom` is ν, and `shrink` is μ: the share of its true variance
-    that the fitted template's score shows. `stretch` lengthens both reaches of the interval.
+    `weight` is c, `terms` is M, `freedom` is ν, and `shrink` is μ: the fraction of its true
+    variance that the fitted template's score shows. `scatter` is the jackknife's standard error
+    over this distribution's own, and has `scatter_freedom` degrees of freedom. It may widen the
+    interval, and never narrows it.
     """
 
     weight: float
     terms: float
     freedom: float
     shrink: float
-    stretch: float = 1.0
-
-    def stretched(self, factor: float) -> "Law":
-        return Law(self.weight, self.terms, self.freedom, self.shrink, self.stretch * factor)
+    scatter: float = 0.0
+    scatter_freedom: float = 1e12
 
     def standard_error(self, snr: float) -> float:
         """Of the estimate, when images far outnumber channels."""
-        return self.stretch * math.sqrt(1 / self.weight + snr**2 / (2 * self.freedom))
+        return max(self.scatter, 1) * math.sqrt(1 / self.weight + snr**2 / (2 * self.freedom))
+
+    def plug_in_variance(self, snr: float) -> float:
+        """The variance of the plug-in value, to first order in its numerator and denominator."""
+        mean = self.terms + self.weight * snr**2  # Of the noncentral χ².
+        return (1 - self.terms / (2 * mean) + mean / (2 * self.freedom)) / (
+            self.weight * self.shrink
+        )
 
     def chance_below(self, plug_in: float, snr: float) -> float:
         """The chance of a plug-in value below `plug_in`, when the truth is `snr`."""
@@ -75,7 +84,12 @@ class Law:
         freedom, ratio = self._patnaik(plug_in, snr)
         above, below, root = 2 / (9 * freedom), 2 / (9 * self.freedom), ratio ** (1 / 3)
         score = ((1 - below) * root - (1 - above)) / math.sqrt(above + below * root**2)
-        return score / self.stretch
+        if not self.scatter:
+            return score
+        # By the jackknife the score is Student's t, which Wallace's formula makes a normal one.
+        nu = self.scatter_freedom
+        normal = math.sqrt(nu * math.log1p((score / self.scatter) ** 2 / nu))
+        return math.copysign(min(abs(score), normal * (8 * nu + 1) / (8 * nu + 3)), score)
 
     def limit(self, plug_in: float, chance: float) -> float:
         """The SNR under which `plug_in` is the `chance` quantile; 0 if even 0 is too large."""
@@ -84,8 +98,13 @@ class Law:
     def interval(self, plug_in: float, level: float) -> Interval:
         tail = (1 - level) / 2
         snr, low, high = (self.limit(plug_in, chance) for chance in (0.5, 1 - tail, tail))
-        more = self.stretch - 1
-        return Interval(snr, max(low - more * (snr - low), 0.0), high + more * (high - snr))
+        student = special.stdtrit(self.scatter_freedom, tail) / special.ndtri(tail)
+        stretch = min(self.scatter * student, _MOST_STRETCH)
+        if stretch <= 1:
+            return Interval(snr, low, high)
+        middle, *ends = steadied([snr, low, high])
+        low, high = math.sqrt(8) * np.sinh(middle + stretch * (np.array(ends) - middle))
+        return Interval(snr, max(float(low), 0.0), float(high))
 
     def typical_plug_in(self, snr: float) -> float:
         """The median of the plug-in value."""
@@ -108,6 +127,11 @@ class Design(Law):
         total = n_present + n_absent
         freedom = total - channels - 1
         super().__init__(n_present * n_absent / total, channels, freedom, freedom / (total - 2))
+
+
+def steadied(snr: ArrayLike) -> Any:
+    """asinh(SNR/√8). An estimate's variance grows as 8 + SNR², but on this scale it is constant."""
+    return np.arcsinh(np.divide(snr, math.sqrt(8)))
 
 
 def require_enough(n_present: int, n_absent: int, channels: int, slices: int = 1) -> None:

@@ -1,4 +1,4 @@
-"""How many images a study needs."""
+"""How many independent images, or groups of images, a study needs."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -16,6 +16,9 @@ def images_for_precision(snr: float, channels: int, half_width: float, level: fl
 
     That is at the typical outcome, the median plug-in value for a true `snr` and this number of
     `channels`. About half of such studies give a somewhat wider interval.
+
+    It counts independent groups of one image each. Where a patient gives many images, it is the
+    number of patients that is enough.
 
     Args:
         snr: The SNR that you expect.
@@ -48,7 +51,8 @@ def images_for_difference(
     """The fewest images a class, in each condition, for `compare` to decide with chance `power`.
 
     The gap to be shown must cover the interval's reach at `level`, and on top of that the
-    estimate's own scatter, which is the reach of a one-sided interval at `power`.
+    estimate's own scatter, which is the reach of a one-sided interval at `power`. Like
+    `images_for_precision`, it counts independent groups.
 
     Args:
         snr: The first condition's true SNR.

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..arrays import Array
 from ..errors import InputError
 from ..grid import Grid
+from .thumbnails import averaging
 
 Names = tuple[Sequence[str], Sequence[str]] | None
 """What to call each signal-present and each signal-absent image in a message."""
@@ -17,6 +18,7 @@ Names = tuple[Sequence[str], Sequence[str]] | None
 # A mixture of unit-length channels that is shorter than this is rounding, not a channel.
 _DEPENDENT = 1e-10
 _BLOCK_PIXELS = 2**17
+_LISTED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,23 +63,40 @@ class Regions:
         side, place = (0, index) if index < len(self.present) else (1, index - len(self.present))
         return self.names[side][place] if self.names else f"{('present', 'absent')[side]}[{place}]"
 
-    def project(self, weights: Array, places: NDArray) -> tuple[Array, Array]:
-        """Each slice's products with `weights` [row, pixel], and its values at the flat `places`.
+    def listed(self, indices: NDArray) -> str:
+        """The names of some images, with each run of neighbours given by its first and last."""
+        ordered = np.sort(indices)
+        breaks = (np.diff(ordered) > 1) | (ordered[1:] == len(self.present))
+        runs = [run.tolist() for run in np.split(ordered, np.flatnonzero(breaks) + 1)]
+        words = [" to ".join(map(self.name, sorted({run[0], run[-1]}))) for run in runs[:_LISTED]]
+        if len(runs) > _LISTED:
+            words.append(f"{sum(map(len, runs[_LISTED:]))} more")
+        return " and ".join(words) if len(words) == 2 else ", ".join(words)
 
-        They are [image, slice, row] and [image, value].
+    def project(self, weights: Array, places: NDArray) -> tuple[Array, Array, Array]:
+        """Each image's products with `weights`, its values at the flat `places`, and its thumbnail.
+
+        `weights` is [row, pixel]. The results are [image, slice, row], [image, value] and
+        [image, row, col].
         """
         # Blocks keep the copy in floating point small, whatever the stack's type and layout, and
         # are still in the processor's cache when they are sampled.
         size, total = weights.shape[1], len(self.present) + len(self.absent)
         step = -(-max(_BLOCK_PIXELS // size, 8) // self.depth)
+        down, across = (averaging(side, total) for side in self.grid.shape)
         products, values = (np.empty((total * self.depth, len(x))) for x in (weights, places))
+        small = np.empty((total, len(down), len(across)))
         done = 0
         with np.errstate(invalid="ignore", over="ignore"):
             for stack in (self.present, self.absent):
                 for start in range(0, len(stack), step):
                     block = np.asarray(stack[start : start + step], float).reshape(-1, size)
-                    own, done = slice(done, done + len(block)), done + len(block)
-                    products[own], values[own] = block @ weights.T, block.take(places, axis=1)
+                    own = slice(done, done + len(block))
+                    products[own] = block @ weights.T
+                    values[own] = block.take(places, axis=1)
+                    reduced = down @ block.reshape(-1, self.depth, *self.grid.shape) @ across.T
+                    small[own.start // self.depth : own.stop // self.depth] = reduced.mean(axis=1)
+                    done = own.stop
         outputs = products.reshape(total, self.depth, -1)
         # One bad pixel spoils its image's outputs, which are far fewer to search.
         for index in np.flatnonzero(~np.all(np.abs(outputs) < 1e100, axis=(1, 2))).tolist():
@@ -89,7 +108,20 @@ class Regions:
                 f"holds {image[place]:g} at its {where}. Leave that image out, "
                 "or move or shrink the region (`at`, `size`)"
             )
-        return outputs, values.reshape(total, -1)
+        return outputs, values.reshape(total, -1), small
+
+    def refuse_constant(self, fingerprints: Array) -> None:
+        """Stop if a class's region is the same in every image."""
+        classes = {"present": self.present, "absent": self.absent}
+        marks = np.split(fingerprints, [len(self.present)])
+        for (name, stack), mark in zip(classes.items(), marks, strict=True):
+            alike = np.ptp(mark, axis=0).max() <= 1e-9 * np.abs(mark).max()
+            if alike and all(np.array_equal(stack[0], image) for image in stack):
+                raise InputError(
+                    f"the region is the same in every signal-{name} image, so there is no noise to "
+                    "measure. Give independent noisy images, and see that the region lies inside "
+                    "the object (`at`)"
+                )
 
 
 def checked_regions(present: ArrayLike, absent: ArrayLike, names: Names) -> Regions:

@@ -70,7 +70,7 @@ UNLIKE = {
     "by 0 mm down and 1 mm across": lambda p: dicom(p, ABSENT, corner=(1, 0), **PET),
     "by 2 mm down": lambda p: dicom(p, np.roll(ABSENT, -4, axis=1), corner=(0, 2)),
     "only when flipped left to right": lambda p: saved(p.parent, a=ABSENT[..., ::-1])[0],
-    "moved 0 pixel.s. down and -1 across": lambda p: saved(p.parent, a=np.roll(ABSENT, 1, 2))[0],
+    "mirrored, shifted or on another scale": lambda p: saved(p.parent, a=np.roll(ABSENT, 1, 2))[0],
     "do not record their true orientation": lambda p: nifti(p, ABSENT, (0.5, 0.5, 5)),
 }
 
@@ -87,6 +87,24 @@ def test_classes_on_unlike_scales_are_refused_with_no_header_to_tell(tmp_path, l
     sources = saved(tmp_path, p=PRESENT - level, a=(ABSENT - level) * factor)
     with pytest.raises(InputError, match="one scale"):
         files.measure_images(*sources, files.Setup(**LOOK, pixel=0.5, remove_mean=True))
+
+
+def test_a_mirrored_condition_is_a_finding_that_can_be_allowed(tmp_path):
+    sources = saved(tmp_path, p=PRESENT, a=ABSENT, q=PRESENT[..., ::-1], b=ABSENT[..., ::-1])
+    with pytest.raises(InputError, match="misaligned.*q.npy is mirrored"):
+        files.compare_images(sources[:2], sources[2:], files.Setup(**LOOK, pixel=0.5))
+    setup = files.Setup(**LOOK, pixel=0.5, allow="misaligned")
+    assert files.compare_images(sources[:2], sources[2:], setup)[2][0].findings == ["misaligned"]
+
+
+def test_what_is_mirrored_outside_the_region_does_not_matter(tmp_path):
+    present, absent = PRESENT - ANATOMY, ABSENT - ANATOMY
+    present[:, 26:, :9] += 500
+    absent[:, 26:, -9:] += 500
+    found = files.measure_images(
+        *saved(tmp_path, p=present, a=absent), files.Setup(**LOOK, pixel=0.5)
+    )
+    assert found.estimates[0].high == pytest.approx(estimate(present, absent).high)
 
 
 def radiographs(path, stack, mirrored):
@@ -125,7 +143,9 @@ def test_no_pixel_size_papers_over_two_that_are_recorded(tmp_path):
         files.read_images(tmp_path)
 
 
-@pytest.mark.parametrize("given", ["1:3, 8:", ["8:", "1,2", "2:3"], [range(1, 3), slice(8, None)]])
+@pytest.mark.parametrize(
+    "given", ["1:3, 8:", "1 to 2,8 to 9", ["8:", "1,2", "2:3"], [range(1, 3), slice(8, None)]]
+)
 def test_ranges_as_they_are_typed(given):
     assert numbers("slices", ranges("slices", given), 10, "a") == [1, 2, 8, 9]
 

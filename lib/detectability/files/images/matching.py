@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from ...arrays import Array
 from ...errors import InputError
 from .stack import Spacing, Stack, Turn
 
 _MAX_DEGREES = 5.0
-TURNS = [Turn(*choices) for choices in itertools.product((False, True), repeat=3)]
+_TURNS = [Turn(*choices) for choices in itertools.product((False, True), repeat=3)]
 
 
 def oriented(stack: Stack, model: Stack) -> tuple[Stack, str]:
@@ -77,6 +78,22 @@ def offset(first: Stack, other: Stack, at: Any = (0, 0), other_at: Any = (0, 0))
     # A tilted gantry's slices move sideways as they advance, and that is no offset.
     onward = travel if abs(travel @ normal) > 0.5 else normal
     return np.linalg.lstsq(np.array([*axes, onward]).T, apart)[0][:2]
+
+
+def moved_forms(image: Array, stack: Stack, model: Stack) -> dict[str, Array]:
+    """An `image` of `stack` as it would be if it were misplaced, under the words for each move.
+
+    The moves are every turn, and any shift from `model` that the headers record. A shift leaves
+    NaN where there is no pixel.
+    """
+    turned = {in_words(turn): turn.of(image) for turn in _TURNS if any(turn)}
+    forms = {words: form for words, form in turned.items() if form.shape == image.shape}
+    apart = offset(model, stack)
+    if apart is not None and np.any(steps := np.rint(apart / np.array(model.spacing))):
+        down, across = np.round(apart, 2) + 0
+        words = f"moved by {down:g} mm down and {across:g} mm across, as its header says"
+        forms[words] = ndimage.shift(image, steps, order=0, cval=np.nan)
+    return forms
 
 
 def in_words(turn: Turn) -> str:

@@ -14,7 +14,7 @@ from ..images import matching, slices
 from ..images.cases import Cases, open_cases
 from ..images.regions import Region
 from ..images.stack import Spacing, Stack
-from .alignment import shifted
+from .groups import Case, GroupTable, stated_groups
 from .setup import Lesion, Setup, slices_of
 
 Source = str | Path
@@ -51,6 +51,12 @@ class Chosen:
         """The number of slices in each case."""
         return len(self.numbers) if self.cases.volumes else 1
 
+    @property
+    def members(self) -> list[Case]:
+        """The images of each case that is used."""
+        images = self.stack.slices
+        return [images[start : start + self.depth] for start in range(0, len(images), self.depth)]
+
     def names(self, word: str) -> list[str]:
         """For messages: each volume's name, or each image's file and the number that chooses it."""
         if self.cases.volumes:
@@ -80,13 +86,17 @@ class Chosen:
 
 @dataclass(frozen=True, eq=False)
 class Opened:
-    """A condition's classes, the pixel size to use, and whether the classes share any image."""
+    """A condition's classes, the pixel size to use, and whether the classes share any image.
+
+    `labels` has the group of each case of each class, if a table or the headers state them.
+    """
 
     present: Chosen
     absent: Chosen
     spacing: Spacing
     lesions: list[Lesion]
     same_images: bool
+    labels: list[list[str]] | None
 
     @property
     def recorded_spacing(self) -> Spacing:
@@ -98,12 +108,13 @@ def open_conditions(
     conditions: Sequence[Condition], setup: Setup, progress: Progress
 ) -> list[Opened]:
     """Read every header, and turn each stack to match the first that records its orientation."""
+    table = None if setup.groups is None else GroupTable(setup.groups)
     opened: list[Opened] = []
     for index, condition in enumerate(conditions):
         classes = (one for x in opened for one in (x.present, x.absent))
         known = (one.cases.model for one in classes if one.whole.orientation is not None)
         share = share_of(progress, index, len(conditions))
-        new = _open(*condition, next(known, None), setup, share)
+        new = _open(condition, next(known, None), setup, table, share)
         for earlier in opened:
             _require_comparable(earlier, new, setup)
         opened.append(new)
@@ -111,8 +122,14 @@ def open_conditions(
 
 
 def _open(
-    present: Source, absent: Source | None, model: Stack | None, setup: Setup, progress: Progress
+    condition: Condition,
+    model: Stack | None,
+    setup: Setup,
+    table: GroupTable | None,
+    progress: Progress,
 ) -> Opened:
+    present, absent = condition
+
     def cases_in(source: Source, half: int) -> Cases:
         sliced = setup.slices is not None
         own = share_of(progress, half, 2)
@@ -146,7 +163,8 @@ def _open(
     lesions = setup.lesions(first.image_shape, spacing, regions)
     for lesion in lesions:
         _refuse_overlaps(lesion.places, [one.region for one in lesions if same_images])
-    return Opened(ours, theirs, spacing, lesions, same_images)
+    labels = stated_groups([ours.members, theirs.members], table)
+    return Opened(ours, theirs, spacing, lesions, same_images, labels)
 
 
 def _refuse_overlaps(places: Sequence[Region], lesions: Sequence[Region]) -> None:
@@ -215,4 +233,9 @@ def _require_same_place(
         if apart is not None and np.any(
             np.abs(apart) > np.maximum(first.spacing or 0, other.spacing or 0)
         ):
-            raise shifted(first, other, apart)
+            down, across = np.round(apart, 2) + 0
+            raise InputError(
+                f"{other.source} is shifted in position from {first.source}, by {down:g} mm down "
+                f"and {across:g} mm across, so one pixel is not the same place in both; "
+                "reconstruct both on one grid"
+            )

@@ -1,9 +1,9 @@
 """From files of images to estimates: what `detectability measure` and `compare` compute."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,12 @@ from ... import studies
 from ...arrays import Array
 from ...errors import positive
 from ...parallel import Progress, share_of
-from ..images.matching import same_spacing
-from ..images.regions import Region, Request, cut_regions
+from ...studies.findings.difference import misplaced
+from ...studies.findings.finding import stop_unless_allowed
+from ..images.matching import moved_forms, same_spacing
+from ..images.regions import MeanImage, Region, Request, cut_regions
+from ..images.stack import Stack
 from ..reading import naming
-from .alignment import MeanImage, require_aligned, require_like_regions
 from .classes import Chosen, Condition, Opened, Source, open_conditions
 from .setup import Lesion, Setup
 
@@ -58,6 +60,7 @@ class Measurement:
             "plug-in SNR (biased)": "{0.plug_in:.3f}",
             "lag-1 correlation": "{0.lag_correlation:.2f}",
             "present + absent": "{0.n_present} + {0.n_absent}",
+            "independent groups": "{0.groups.count}",
             "independent channels": "{0.channels}",
         }
         if self.estimates[0].slices > 1:
@@ -139,71 +142,113 @@ def measure_conditions(
     All headers are read first, so that a wrong path stops the run before the long part.
     """
     opened = open_conditions(conditions, setup, share_of(progress, 0, 2))
-    found, model = [], None
+    found = []
+    model: _Whole | None = None
     for index, one in enumerate(opened):
         share = share_of(share_of(progress, 1, 2), index, len(opened))
-        measurement, mean = _measure(one, model, setup, level, share)
-        found.append(measurement)
-        model = model or mean
+        regions, places = [[x.region] for x in one.lesions], [x.places for x in one.lesions]
+        present = _read(one.present, "slice", regions, share_of(share, 0, 2))
+        absent = _read(one.absent, "absent slice", places, share_of(share, 1, 2))
+        # A condition that lies the other way round has its lesion elsewhere, and would seem worse.
+        findings = _misplaced(model, present.whole) if model else []
+        found.append(_measure(one, present, absent, findings, setup, level))
+        model = model or present.whole
     return found
 
 
+class _Whole(NamedTuple):
+    """A stack, and the mean of its whole images."""
+
+    stack: Stack
+    mean: MeanImage
+
+
+@dataclass(frozen=True, eq=False)
+class _Class:
+    """One class's pixels: for each lesion, a stack of `regions` and their `names`."""
+
+    regions: list[Any]
+    names: list[list[str]]
+    whole: _Whole
+
+
+def _read(chosen: Chosen, word: str, each: list[list[Region]], progress: Progress) -> _Class:
+    """Cut `each` lesion's places from every case.
+
+    A lesion's stack has all the cases at its first place, and then all at the next, so that
+    neighbouring slices stay neighbours.
+    """
+    numbers = tuple(range(len(chosen.stack.slices)))
+    requests = [Request(place, numbers) for places in each for place in places]
+    cut = cut_regions(chosen.stack, requests, progress)
+    regions, names, cases = [], [], chosen.names(word)
+    for places in each:
+        parts = [cut.pixels[Request(place, numbers)] for place in places]
+        stack = np.concatenate(parts) if len(places) > 1 else parts[0]
+        if chosen.depth > 1:
+            stack = stack.reshape(-1, chosen.depth, *stack.shape[1:])
+        regions.append(stack)
+        placed = [f"{name} at {place.label}" for place in places for name in cases]
+        names.append(placed if len(places) > 1 else cases)
+    return _Class(regions, names, _Whole(chosen.stack, cut.means[numbers]))
+
+
+def _misplaced(first: _Whole, other: _Whole, region: Region | None = None) -> list[studies.Finding]:
+    """What `studies` makes of two whole mean images, which it does not see among the regions."""
+    if first.mean.pixels.shape != other.mean.pixels.shape:
+        return []
+    return misplaced(
+        first.mean.pixels,
+        other.mean.pixels,
+        first.mean.noise + other.mean.noise,
+        moved_forms(other.mean.pixels, other.stack, first.stack),
+        (first.stack.source, other.stack.source),
+        region.slices if region else None,
+    )
+
+
 def _measure(
-    opened: Opened, model: MeanImage | None, setup: Setup, level: float, progress: Progress
-) -> tuple[Measurement, MeanImage]:
-    lesions, ours, theirs = opened.lesions, opened.present, opened.absent
-    regions, places = [[x.region] for x in lesions], [x.places for x in lesions]
-    present = _cut(ours, "slice", regions, share_of(progress, 0, 2))
-    absent = _cut(theirs, "absent slice", places, share_of(progress, 1, 2))
-    require_aligned(present.mean, absent.mean)
-    if model:
-        require_aligned(model, present.mean)
+    opened: Opened,
+    present: _Class,
+    absent: _Class,
+    findings: list[studies.Finding],
+    setup: Setup,
+    level: float,
+) -> Measurement:
+    """Estimate the SNR at each lesion. The `findings` are those made of the whole condition."""
     estimates = []
-    for index, lesion in enumerate(lesions):
-        with naming(f"{ours.whole.source}, {'at ' * (not lesion.name)}{lesion.located}"):
+    for index, lesion in enumerate(opened.lesions):
+        labels = opened.labels
+        where = lesion.located if lesion.name else f"at {lesion.located}"
+        with naming(f"{opened.present.whole.source}, {where}"):
+            whole = findings or _misplaced(present.whole, absent.whole, lesion.places[0])
+            stop_unless_allowed(whole, setup.allow)
             found = studies.estimate(
                 present.regions[index],
                 absent.regions[index],
                 lesion.profiles,
                 lesion.region.at,
                 level,
+                groups=(labels[0], labels[1] * len(lesion.places)) if labels else None,
+                allow=setup.allow,
                 internal_noise=setup.internal_noise,
                 remove_mean=setup.remove_mean,
                 names=(present.names[index], absent.names[index]),
             )
-            if not setup.absent_at:
-                require_like_regions(present.regions[index], absent.regions[index])
-        estimates.append(found)
+        others = [finding for finding in found.findings if finding not in whole]
+        estimates.append(replace(found, findings=whole + others))
     with np.errstate(invalid="ignore"):
-        picture = present.mean.pixels - (0 if opened.same_images else absent.mean.pixels)
-    conventions, paths = _conventions(opened, setup), ours.whole.paths + theirs.whole.paths
-    measurement = Measurement(
-        estimates, lesions, conventions, picture, opened.same_images, paths, ours.numbers
+        background = 0 if opened.same_images else absent.whole.mean.pixels
+        picture = present.whole.mean.pixels - background
+    return Measurement(
+        estimates=estimates,
+        lesions=opened.lesions,
+        conventions=_conventions(opened, setup),
+        picture=picture,
+        same_images=opened.same_images,
+        paths=opened.present.whole.paths + opened.absent.whole.paths,
+        slices=opened.present.numbers,
     )
-    return measurement, present.mean
-
-
-@dataclass(frozen=True, eq=False)
-class _Class:
-    regions: list[Any]
-    names: list[list[str]]
-    mean: MeanImage
-
-
-def _cut(chosen: Chosen, word: str, each: list[list[Region]], progress: Progress) -> _Class:
-    numbers = tuple(range(len(chosen.stack.slices)))
-    requests = [Request(place, numbers) for places in each for place in places]
-    cut = cut_regions(chosen.stack, requests, progress)
-    stacks = [[cut.pixels[Request(place, numbers)] for place in places] for places in each]
-    joined = [np.concatenate(parts) if len(parts) > 1 else parts[0] for parts in stacks]
-    if chosen.depth > 1:
-        joined = [stack.reshape(-1, chosen.depth, *stack.shape[1:]) for stack in joined]
-    names = [
-        [name + f" at {x.label}" * (len(places) > 1) for x in places for name in chosen.names(word)]
-        for places in each
-    ]
-    mean = cut.means[numbers]
-    return _Class(joined, names, MeanImage(chosen.stack, mean.pixels, mean.noise))
 
 
 def _conventions(opened: Opened, setup: Setup) -> dict[str, str]:
@@ -214,6 +259,7 @@ def _conventions(opened: Opened, setup: Setup) -> dict[str, str]:
         "present": opened.present.described,
         "absent": opened.absent.described + elsewhere,
         "images used": _images_used(opened, setup),
+        "groups": _groups(opened, setup),
         "pixel size": _pixel_size(opened, setup),
         "centre": f"{regions}; row,col in pixels, counted from 0",
         "channels": "; ".join(dict.fromkeys(lesion.channels for lesion in lesions)),
@@ -229,6 +275,14 @@ def _images_used(opened: Opened, setup: Setup) -> str:
     if setup.every > 1:
         return f"one in {setup.every}, from the first"
     return "all" if setup.slices is None and setup.absent_slices is None else "the slices above"
+
+
+def _groups(opened: Opened, setup: Setup) -> str:
+    if setup.groups is not None:
+        return f"those of the table {setup.groups}"
+    if opened.labels:
+        return "the patients that the DICOM files name"
+    return "not stated, so they were sought in the order and the likeness of the images"
 
 
 def _pixel_size(opened: Opened, setup: Setup) -> str:

@@ -1,6 +1,7 @@
 """How images are to be measured: slices, places, sizes and channels."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ... import typed
 from ...arrays import Array
 from ...errors import InputError, non_negative, one_of, positives, whole
 from ...grid import Grid
+from ...studies.findings.finding import allowed_names
 from ..images import slices
 from ..images.regions import Region
 from ..images.stack import Spacing, Stack
@@ -80,6 +82,11 @@ class Setup:
             an array of four axes or a folder of folders; a folder that may be either is refused.
         lesion_names: Your name for the lesion or insert, or a list with one for each of `at`. By
             default each is called by its centre.
+        groups: A CSV file that says which images belong together, such as by patient, in the
+            columns file and group, and image for a file that holds several. By default the groups
+            are the patients, if DICOM files name four or more in each class; otherwise they are
+            sought in the images.
+        allow: The names of the findings that are not to stop the run, as for `studies.estimate`.
     """
 
     at: Any = None
@@ -98,6 +105,8 @@ class Setup:
     internal_noise: float = 0.0
     cases: str | None = None
     lesion_names: Any = None
+    groups: str | Path | None = None
+    allow: Any = None
 
     def __post_init__(self) -> None:
         for name in ("at", "absent_at"):
@@ -114,6 +123,11 @@ class Setup:
         if self.cases is not None:
             one_of("cases", self.cases, ["images", "volumes"])
         object.__setattr__(self, "lesion_names", _names(self.lesion_names, self.lesion_count))
+        object.__setattr__(self, "allow", allowed_names(self.allow))
+        if not isinstance(self.groups, str | Path | None):
+            raise InputError(
+                "`groups` must be the path of a CSV file with the columns file and group"
+            )
         _choice(self, 0)
         for name in ("slices", "absent_slices"):
             slices.ranges(name, getattr(self, name))

@@ -1,0 +1,98 @@
+"""The groups that a user's table states, or that DICOM headers do by naming patients."""
+
+import itertools
+import os
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...errors import InputError
+from ...studies.grouping.groups import FEWEST_GROUPS
+from ...typed import one_line
+from ..images.stack import Slice
+from ..reading import naming, split_source
+from ..tables import Row, read_table
+
+MAX_TABLE_BYTES = 16_000_000
+_ALIASES = {
+    **dict.fromkeys(["path", "file name"], "file"),
+    **dict.fromkeys(["image number", "image index"], "image"),
+}
+
+Case = Sequence[Slice]
+"""One image, or the slices of one volume."""
+
+_Entry = tuple[str, str | None, int | None]
+"""A file or a folder; and perhaps an array in that file, and the number of an image."""
+
+
+class GroupTable:
+    """A CSV file with the columns file and group, and image for a file that holds several."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = split_source(path)[0]
+        self.groups: dict[_Entry, str] = {}
+        table = read_table(self.path, ("file", "group"), ("image",), _ALIASES, MAX_TABLE_BYTES)
+        for row in table.rows:
+            for column in ("file", "group"):
+                if not row.cells[column]:
+                    raise InputError(f"{row.where}: {column} is empty; fill it in on every row")
+            # Labels that differ only in letter case are one group, as they are to a spreadsheet.
+            group = unicodedata.normalize("NFKC", one_line(row.cells["group"])).casefold()
+            if self.groups.setdefault(self._entry(row), group) != group:
+                raise InputError(
+                    f"{row.where}: an earlier row puts {row.cells['file']} in another group. For a "
+                    "file of several images, give each one's number in a column called image"
+                )
+
+    def label(self, case: Case) -> str:
+        """The group of one case."""
+        labels = {self._label(one) for one in case}
+        if len(labels) > 1:
+            raise InputError(
+                f"{self.path} puts the slices of one volume, which starts with {case[0].name}, in "
+                "several groups; a volume is one case, and must be in one"
+            )
+        return labels.pop()
+
+    def _label(self, image: Slice) -> str:
+        """That of the row which says most: of the image, its file, or a folder that holds it."""
+        number = image.index if image.volume is None else image.volume
+        file = _key(image.path)
+        entries: list[_Entry] = [
+            (file, array, own) for own in (number, None) for array in (image.array, None)
+        ]
+        folders = ((_key(folder), None, None) for folder in image.path.absolute().parents)
+        for entry in itertools.chain(entries, folders):
+            if entry in self.groups:
+                return self.groups[entry]
+        wanted = f"image {number} of {image.file_name}" if image.count > 1 else image.file_name
+        raise InputError(
+            f"{wanted} is not listed in {self.path}, which must give every image a group. Paths "
+            "count from the table's folder, and the images in a file from 0"
+        )
+
+    def _entry(self, row: Row) -> _Entry:
+        with naming(row.where):
+            location, array = split_source(row.cells["file"].replace("\\", "/"))
+        number = row.number("image") if row.cells["image"] else None
+        if number is not None and not (number >= 0 and number.is_integer()):
+            raise InputError(f"{row.where}: image must be a whole number from 0, but is {number:g}")
+        return _key(self.path.parent / location), array, None if number is None else int(number)
+
+
+def stated_groups(
+    classes: Sequence[Sequence[Case]], table: GroupTable | None
+) -> list[list[str]] | None:
+    """A label for each case of each class: the table's, or else the patient; None if neither."""
+    if table:
+        return [[table.label(case) for case in cases] for cases in classes]
+    patients = [[case[0].patient or "" for case in cases] for cases in classes]
+    named = all(all(own) and len(set(own)) >= FEWEST_GROUPS for own in patients)
+    return patients if named else None
+
+
+def _key(path: Path) -> str:
+    """The same for one file, however its path was written."""
+    # macOS stores accents apart from their letters, and a spreadsheet does not.
+    return unicodedata.normalize("NFC", os.path.normcase(os.path.realpath(path)))

@@ -1,0 +1,185 @@
+"""Areas under ROC and LROC curves, from any scores, with errors that allow for groups.
+
+Let W_ij be 1 if present case i outscores absent case j, and ½ for a tie. The area is the mean of
+W. A case's *placement* is the mean of its row or column, and its error follows from the placements
+as that of a mean does from the values (DeLong et al. 1988; Obuchowski 1997, for groups).
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from ..arrays import Array
+from ..errors import InputError, finite, fraction
+from ..observers.roc import share_below
+from .grouping.groups import Groups, Labels, given_groups
+
+_QUANTILES = 500  # Stand for a large class, where internal noise blurs every comparison.
+
+
+@dataclass(frozen=True)
+class ScoreComparison:
+    """The difference of two areas, on the same cases.
+
+    Attributes:
+        difference: The second area less the first.
+        low: The difference's lower confidence limit.
+        high: Its upper confidence limit.
+        standard_error: That of the difference.
+        freedom: The degrees of freedom of Student's t, which gives the limits.
+        first: The first area.
+        second: The second area.
+        level: The interval's confidence.
+        groups: What was taken to be independent.
+        summary: The result, in words.
+    """
+
+    difference: float
+    low: float
+    high: float
+    standard_error: float
+    freedom: float
+    first: float
+    second: float
+    level: float
+    groups: Groups = field(repr=False)
+    summary: str = field(repr=False)
+
+
+def compare_scores(
+    first: tuple[ArrayLike, ArrayLike],
+    second: tuple[ArrayLike, ArrayLike],
+    groups: Labels = None,
+    located: tuple[ArrayLike, ArrayLike] | None = None,
+    level: float = 0.95,
+) -> ScoreComparison:
+    r"""The AUC of the second scores less that of the first, on the same cases, with an interval.
+
+    The scores may come from any observer: a network, a search or a person. No distribution is
+    assumed. With $d$ each case's placement in the second less that in the first, $\bar d$ their
+    mean, and $n_{gc}$ of the $n_c$ cases of class $c$ in group $g$,
+
+    $$\mathrm{SE}^2 = \sum_g \Big[\sum_c \frac{\sum_{i \in g, c}(d_i - \bar d)}
+    {\sqrt{n_c(n_c - n_{gc})}}\Big]^2 .$$
+
+    With no groups this is DeLong's test. The limits take Student's $t$.
+
+    Args:
+        first: The first condition's scores, as (present, absent). Higher means more suspicious.
+        second: The second condition's scores of the same cases, in the same order.
+        groups: Two lists of labels, for the signal-present and the signal-absent cases. Cases with
+            equal labels are one group, across the classes too. By default each case is taken to be
+            independent: scores are too few numbers to find groups in.
+        located: For the area under the LROC curve, two lists that say whether the first and the
+            second condition put the lesion of each signal-present case in its true place.
+        level: The interval's confidence, between 0 and 1.
+
+    Returns:
+        The `difference`, between `low` and `high`, and the two areas.
+
+    >>> noise, more = np.random.default_rng(0).standard_normal((2, 2, 200))
+    >>> sharp, noisy = noise + [[1.5], [0]], noise + more + [[1.5], [0]]
+    >>> found = compare_scores(noisy, sharp)
+    >>> print(f"{found.difference:.2f}, from {found.low:.2f} to {found.high:.2f}")
+    0.09, from 0.06 to 0.12
+    """
+    level = fraction("level", level)
+    conditions = _two_classes("first", first), _two_classes("second", second)
+    (n_present, n_absent), other = ([len(own) for own in scores] for scores in conditions)
+    if other != [n_present, n_absent]:
+        raise InputError(
+            f"both conditions must score the same cases, but the first has {n_present} + "
+            f"{n_absent} scores and the second {other[0]} + {other[1]}"
+        )
+    units = given_groups(groups, n_present, n_absent)
+    one, two = (
+        placements(present, absent, hits)
+        for (present, absent), hits in zip(conditions, _hits(located, n_present), strict=True)
+    )
+    areas = float(one[:n_present].mean()), float(two[:n_present].mean())
+    difference, error = areas[1] - areas[0], area_error(two - one, units)
+    reach = special.stdtrit(units.freedom, (1 + level) / 2) * error
+    if set(areas) <= {0.0, 1.0}:
+        # Classes that never overlap show no scatter, but so few pairs cannot prove an area of 1.
+        reach = 1 - ((1 - level) / 2) ** (1 / min(units.in_each_class))
+    low, high = max(difference - reach, -1.0), min(difference + reach, 1.0)
+    assumed = "each case is taken to be independent" if groups is None else units.summary
+    summary = (
+        f"Second less first, the {'AUC' if located is None else 'LROC area'} differs by "
+        f"{difference:+.3g}, between {low:+.3g} and {high:+.3g} with {100 * level:.4g}% "
+        f"confidence. Here {assumed}."
+    )
+    return ScoreComparison(
+        difference, float(low), float(high), error, units.freedom, *areas, level, units, summary
+    )
+
+
+def placements(present: Array, absent: Array, hits: Any = None, blur: float = 0.0) -> Array:
+    """Each case's mean of W: the signal-present cases', and then the signal-absent ones'.
+
+    For LROC, a present case that is not among the `hits` wins no pair. Internal noise, whose
+    difference between two scores has the standard deviation `blur`, makes each win a probability.
+    """
+    hits = np.ones(len(present), bool) if hits is None else hits
+    if not hits.any():
+        return np.zeros(len(present) + len(absent))
+    wins = hits * _fraction_below(absent, present, blur)
+    losses = hits.mean() * (1 - _fraction_below(present[hits], absent, blur))
+    return np.concatenate([wins, losses])
+
+
+def area_error(placed: Array, groups: Groups) -> float:
+    """The standard error of an area, or of a difference of areas, from the cases' placements."""
+    present, absent = groups.errors(placed - placed[: groups.n_present].mean())
+    return float(np.linalg.norm(present + absent))
+
+
+def area_interval(placed: Array, groups: Groups, level: float) -> tuple[float, float, float]:
+    """An area, and Clopper and Pearson's limits for as many trials as would give its error.
+
+    Unlike an interval on the logit scale, this one holds where the classes do not overlap.
+    """
+    area, error = float(placed[: groups.n_present].mean()), area_error(placed, groups)
+    tail = (1 - level) / 2
+    trials = area * (1 - area) / error**2 if error > 1e-12 else min(groups.in_each_class)
+    trials *= (special.ndtri(tail) / special.stdtrit(groups.freedom, tail)) ** 2
+    wins, losses = area * trials, (1 - area) * trials
+    low = special.betaincinv(wins, losses + 1, tail) if wins > 0 else 0.0
+    high = special.betaincinv(wins + 1, losses, 1 - tail) if losses > 0 else 1.0
+    return area, float(low), float(high)
+
+
+def _fraction_below(others: Array, scores: Array, blur: float) -> Array:
+    ordered = np.sort(others)
+    if blur:
+        step = math.ceil(len(ordered) / _QUANTILES)
+        return special.ndtr((scores[:, None] - ordered[step // 2 :: step]) / blur).mean(axis=1)
+    order = np.argsort(scores)  # A search is several times quicker for values that come in order.
+    fractions = np.empty(len(scores))
+    fractions[order] = share_below(ordered, scores[order])
+    return fractions
+
+
+def _two_classes(name: str, given: Any) -> list[Array]:
+    if not hasattr(given, "__len__") or len(given) != 2:
+        raise InputError(f"`{name}` must be two lists of scores: (present, absent)")
+    classes = [finite(f"{name}[{side}]", scores) for side, scores in enumerate(given)]
+    if any(scores.ndim != 1 or len(scores) < 2 for scores in classes):
+        raise InputError(f"`{name}` must be two lists, (present, absent), of two scores or more")
+    return classes
+
+
+def _hits(located: Any, n_present: int) -> list[Any]:
+    if located is None:
+        return [None, None]
+    marks = finite("located", located)
+    if marks.shape != (2, n_present) or not np.isin(marks, (0, 1)).all():
+        raise InputError(
+            "`located` must be two lists, one for each condition, with true or false for each of "
+            f"the {n_present} signal-present cases"
+        )
+    return list(marks.astype(bool))

@@ -1,0 +1,182 @@
+"""Which images belong together, and the errors of means over such images."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from ...arrays import Array
+from ...errors import InputError
+
+FEWEST_GROUPS = 4
+"""In each class. With fewer, the scatter between groups is too poorly known for an interval."""
+
+Labels = tuple[ArrayLike, ArrayLike] | None
+"""A label for each signal-present image and for each signal-absent one, or None."""
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The sets of images that a result takes to be independent of one another.
+
+    Attributes:
+        labels: Each image's group, numbered from 0: the signal-present images', then the
+            signal-absent ones'.
+        n_present: The number of signal-present images.
+        source: "stated" by the user or the files, "found" in the images, or "assumed", which means
+            that each image is taken to be independent.
+        basis: What makes a group, in words, if they were found.
+    """
+
+    labels: NDArray = field(repr=False)
+    n_present: int = field(repr=False)
+    source: str = "assumed"
+    basis: str = ""
+
+    @cached_property
+    def count(self) -> int:
+        """The number of groups. One that holds images of both classes counts once."""
+        return int(self.labels.max()) + 1
+
+    @cached_property
+    def sizes(self) -> NDArray:
+        """The number of images, as [class, group], with the signal-present class first."""
+        classes = np.split(self.labels, [self.n_present])
+        return np.array([np.bincount(labels, minlength=self.count) for labels in classes])
+
+    @property
+    def in_each_class(self) -> list[int]:
+        """How many groups hold signal-present images, and how many hold signal-absent ones."""
+        return np.count_nonzero(self.sizes, axis=1).tolist()
+
+    @property
+    def single(self) -> bool:
+        """Whether every image is a group of its own."""
+        return self.count == len(self.labels)
+
+    @cached_property
+    def freedom(self) -> float:
+        """The degrees of freedom of a variance that is estimated from the groups.
+
+        This is Satterthwaite's rule. For G equal groups it gives G − 1 if the classes share them,
+        and G − 2 if they share none. Unequal groups count for less.
+        """
+        fractions = self.sizes / self.sizes.sum(axis=1, keepdims=True)
+        weights = np.sum(fractions**2, axis=0)
+        means_fitted = 2 - fractions.min(axis=0).sum()
+        return max(float(weights.sum() ** 2 / np.sum(weights**2) - means_fitted), 1.0)
+
+    @property
+    def summary(self) -> str:
+        """What is taken to be independent, in words."""
+        if self.source == "assumed":
+            return "each case is taken to be independent, since no groups were stated or found"
+        present, absent = self.in_each_class
+        shared = present + absent - self.count
+        where = f"{present:,} signal-present and {absent:,} signal-absent"
+        if shared:
+            where = (
+                "each in both classes" if shared == self.count else f"{shared:,} in both classes"
+            )
+        how = "as stated" if self.source == "stated" else f"found as {self.basis}"
+        return f"{self.count:,} groups ({where}), {how}, are taken to be independent"
+
+    def errors(self, residuals: Array) -> Array:
+        r"""Each group's part in the error of each class's mean, as [class, group, ...].
+
+        It is the sum of the group's residuals over $\sqrt{n(n - n_g)}$, where the class has $n$
+        images and the group $n_g$ of them. The squares add up to the variance of the class's mean.
+
+        Args:
+            residuals: Each image's values less its class's mean, [image] or [image, value].
+        """
+        return (self._weights @ residuals).reshape(2, self.count, *residuals.shape[1:])
+
+    def errors_of_difference(self, residuals: Array) -> Array:
+        """Each group's part in the error of the difference of the class means, as [group, ...].
+
+        Args:
+            residuals: As for `errors`.
+        """
+        present, absent = self.errors(residuals)
+        return present - absent
+
+    @cached_property
+    def _weights(self) -> Any:
+        images = np.arange(len(self.labels))
+        side = (images >= self.n_present).astype(int)
+        totals = self.sizes.sum(axis=1)[side]
+        weights = 1 / np.sqrt(totals * (totals - self.sizes[side, self.labels]))
+        shape = 2 * self.count, len(images)
+        return sparse.csc_array(
+            (weights, side * self.count + self.labels, np.r_[images, shape[1]]), shape
+        )
+
+
+def given_groups(groups: Labels, n_present: int, n_absent: int) -> Groups:
+    """The groups of the user's labels. With no labels, each image is taken to be independent."""
+    if groups is None:
+        return Groups(np.arange(n_present + n_absent), n_present)
+    try:
+        present, absent = (checked_labels("groups", labels) for labels in groups)
+    except InputError:
+        raise
+    except (TypeError, ValueError):
+        raise InputError(_TWO_LISTS) from None
+    if (len(present), len(absent)) != (n_present, n_absent):
+        raise InputError(
+            f"`groups` has {len(present)} + {len(absent)} labels, but there are {n_present} + "
+            f"{n_absent} cases; give one label for each"
+        )
+    found = Groups(numbered(np.concatenate([present, absent])), n_present, "stated")
+    if min(found.in_each_class) < FEWEST_GROUPS:
+        in_present, in_absent = found.in_each_class
+        raise InputError(
+            f"too few groups: the signal-present cases are in {in_present} and the signal-absent "
+            f"ones in {in_absent}, and there is no valid interval with fewer than four groups in a "
+            "class. More images of the same groups will not help: add patients, or whatever your "
+            "`groups` are"
+        )
+    return found
+
+
+def checked_labels(name: str, given: ArrayLike) -> NDArray:
+    """A list of labels, which may be numbers or text, with none of them missing."""
+    labels = np.asarray(given)
+    if labels.ndim != 1:
+        raise InputError(_TWO_LISTS if name == "groups" else f"`{name}` must be a list of labels")
+    if labels.dtype.kind in "biu":
+        return labels
+    missing = np.flatnonzero(np.isin(labels.astype(str), _MISSING))
+    if missing.size:
+        raise InputError(f"`{name}` has no label at entry {missing[0]}, counted from 0; fill it in")
+    return labels.astype(str) if labels.dtype == object else labels
+
+
+def numbered(labels: NDArray) -> NDArray:
+    """The labels as whole numbers from 0."""
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def linked(labels: NDArray, first: NDArray, second: NDArray) -> NDArray:
+    """New labels, in which the groups of the images `first[k]` and `second[k]` have become one."""
+    count = labels.max() + 1
+    links = sparse.coo_array((np.ones(len(first)), (labels[first], labels[second])), (count, count))
+    return connected_components(links, directed=False)[1][labels].astype(int)
+
+
+def group_sums(values: Array, labels: NDArray) -> Array:
+    """The rows of `values` [image, value], added up by group."""
+    columns = np.arange(len(labels) + 1)
+    return sparse.csc_array((np.ones(len(labels)), labels, columns)) @ values
+
+
+_TWO_LISTS = (
+    "`groups` must be two lists of labels: one for the signal-present cases, and one for the "
+    "signal-absent ones"
+)
+_MISSING = ["", "nan", "None", "<NA>"]  # How csv, numpy, Python and pandas leave a gap.
