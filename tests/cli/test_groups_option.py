@@ -54,6 +54,7 @@ SAVED = {
     .encode(),
     "numbers with decimals": re.sub(r",(\d+),", r",\1.00,", PLAIN).encode(),
     "Windows paths": PLAIN.replace("p.npy", ".\\p.npy").encode(),
+    "numbers for labels": PLAIN.replace("Zoë ", "").replace(",1\n", ",001.0\n", 2).encode(),
     "labels in either case": PLAIN.replace("Zoë 1\n", "ZOË 1 \n", 2).encode(),
 }
 
@@ -129,7 +130,7 @@ def test_dicom_patients_are_the_groups_if_there_are_four(command, tmp_path, name
         one.save_as(tmp_path / "pa"[side] / f"{k}.dcm", enforce_file_format=True)
     found = result_of(command, "measure", tmp_path / "p", tmp_path / "a", *LOOK)
     assert_same(found, EXPECTED if named == 6 else studies.estimate(*STACKS, BANK))
-    assert ("patients" in found["conventions"]["groups"]) == (named == 6)
+    assert ("the patients" if named == 6 else "3 + 3 patients") in found["conventions"]["groups"]
 
 
 ROWS = rows_of("p.npy", "a.npy")
@@ -141,6 +142,7 @@ ROWS = rows_of("p.npy", "a.npy")
         (ROWS[:-1], "image 23 of .*a.npy is not listed in .*groups.csv"),
         ([*ROWS, "p.npy,0,another"], "line 50: an earlier row puts p.npy in another group"),
         ([*ROWS, "p.npy,24,"], "line 50: group is empty"),
+        ([*ROWS, "p.npy,24,NA"], "line 50: group is NA"),
         ([*ROWS, "p.npy,2.5,x"], "line 50: image must be a whole number"),
         ([*ROWS, "p.npy,24,#N/A"], "line 50: group is #N/A"),
         (["p.npy,,1", "a.npy,,2"], "too few groups"),

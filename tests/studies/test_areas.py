@@ -57,6 +57,7 @@ def test_two_perfect_scores_on_few_cases_do_not_prove_equality():
     found = studies.compare_scores(([5, 6, 7], [1, 2, 3]), ([9, 8, 7], [3, 1, 2]))
     assert found.difference == 0
     assert found.low < -0.5 < 0.5 < found.high
+    assert studies.compare_scores(([1] * 4, [1] * 4), ([2] * 4, [1] * 4)).low < 0
 
 
 GOOD = [3, 4, 5, 1], [1, 2, 4, 0, 0]

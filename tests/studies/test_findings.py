@@ -129,6 +129,17 @@ def test_a_lesion_that_crosses_the_region_is_no_misalignment():
     assert studies.estimate(present + vessel, absent, LAGUERRE).low > 1
 
 
+@pytest.mark.parametrize(("count", "deviations"), [(40, 30), (15, 100)])
+def test_one_image_that_lies_far_out_is_named(count, deviations):
+    named = 0
+    for rng in np.random.default_rng(0).spawn(30):
+        present, absent = rng.standard_normal((2, count, 3))
+        present[7, 0] += deviations
+        found = studies.estimate_outputs(present + [2, 0, 0], absent, traps=False)
+        named += [x.images for x in found.findings] == [["present[7]"]]
+    assert named >= 27
+
+
 def test_nearly_half_of_the_slices_may_be_air():
     stacks = noise(40)
     stacks[:, 23:] -= 100

@@ -122,6 +122,16 @@ def test_lesions_that_are_made_kind_by_kind_make_no_groups(rng, kind):
     assert np.mean([x.groups.single and not x.findings for x in found]) >= 0.95
 
 
+@pytest.mark.parametrize("kind", ["contrast", "place"])
+def test_strong_lesions_of_a_few_kinds_are_no_fault(rng, kind):
+    kinds = [snr * UNIT for snr in (10, 40, 100)]
+    if kind == "place":
+        kinds = [np.roll(25 * UNIT, shift, axis=(0, 1)) for shift in ((0, -2), (2, 1), (-1, 2))]
+    for _ in range(10):
+        present = white(rng, 90) + rng.choice(kinds, 90)
+        assert not studies.estimate(present, white(rng, 90), PROFILES, traps=False).findings
+
+
 def test_heavy_tails_are_answered_and_covered(rng):
     def tailed():
         return white(rng, 100) / np.sqrt(rng.chisquare(4, (100, 1, 1)) / 4)
@@ -232,9 +242,34 @@ def test_three_patients_give_no_interval(rng):
         ("ab", "two lists"),
         ((range(8), range(7)), r"8 \+ 7 labels.*8 \+ 8"),
         ((range(8), [1, 2, 3, None, 5, 6, 7, 8]), "no label at entry 3"),
+        ((range(8), np.zeros((8, 1))), r"groups\[1\] must list one number or text"),
         (([np.nan, *range(7)], range(8)), "no label at entry 0"),
     ],
 )
 def test_bad_groups_are_named(rng, groups, words):
     with pytest.raises(InputError, match=words):
         studies.estimate(white(rng, 8), white(rng, 8), PROFILES, groups=groups)
+
+
+@pytest.mark.parametrize("count", [4, 6])
+def test_very_small_studies_show_no_false_groups(rng, count):
+    found = [
+        studies.estimate(white(rng, count) + UNIT, white(rng, count), PROFILES[:3], traps=False)
+        for _ in range(150)
+    ]
+    assert sum(bool(x.findings) for x in found) <= 2
+
+
+def test_three_images_beside_many_give_no_interval(rng):
+    with pytest.raises(InputError, match=r"too few images: there are 3 \+ 200"):
+        studies.estimate(white(rng, 3), white(rng, 200), PROFILES)
+    assert studies.estimate(white(rng, 3), white(rng, 3), PROFILES[:1]).high >= 0
+
+
+def test_paired_conditions_cannot_have_contradictory_groups(rng):
+    stacks = white(rng, 120), white(rng, 120)
+    pair = [
+        studies.estimate(*stacks, PROFILES, groups=(x, x)) for x in (BY_PATIENT, BY_REALISATION)
+    ]
+    with pytest.raises(InputError, match="same order"):
+        studies.compare(*pair, paired=True)

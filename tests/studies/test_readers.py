@@ -121,6 +121,28 @@ def test_each_fault_of_a_table_gets_one_clear_error(column, rows, value, words):
         studies.reader_study(**table | {column: changed.tolist()})
 
 
+def test_readers_who_make_no_mistake_on_few_cases_are_not_proved_perfect():
+    table = simulated(np.random.default_rng(3), cases=20)
+    found = studies.reader_study(**table | {"score": table["truth"]})
+    assert found.auc[0].low == pytest.approx(observers.empirical_auc([1] * 10, [0] * 10).low)
+    assert found.difference(0, 1).low < -0.3
+
+
+def test_columns_as_a_spreadsheet_or_a_data_frame_gives_them():
+    table = simulated(np.random.default_rng(3))
+    changed = {
+        "modality": table["modality"].astype(object),
+        "case": [
+            f"c{case}" + " " * m for case, m in zip(table["case"], table["modality"], strict=True)
+        ],
+        "truth": np.where(table["truth"], "TRUE", "FALSE"),
+    }
+    expected = numbers(studies.reader_study(**table).difference(0, 1))
+    assert numbers(studies.reader_study(**table | changed).difference(0, 1)) == pytest.approx(
+        expected
+    )
+
+
 def test_unlike_lengths_and_an_unknown_modality_are_named():
     table = simulated(np.random.default_rng(3))
     with pytest.raises(InputError, match="1000, 1000, 1000, 1000, 999"):

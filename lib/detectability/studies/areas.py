@@ -103,9 +103,8 @@ def compare_scores(
     areas = float(one[:n_present].mean()), float(two[:n_present].mean())
     difference, error = areas[1] - areas[0], area_error(two - one, units)
     reach = special.stdtrit(units.freedom, (1 + level) / 2) * error
-    if set(areas) <= {0.0, 1.0}:
-        # Classes that never overlap show no scatter, but so few pairs cannot prove an area of 1.
-        reach = 1 - ((1 - level) / 2) ** (1 / min(units.in_each_class))
+    if error < 1e-12 and (difference or areas[0] in (0.0, 1.0)):
+        reach = reach_without_scatter(min(units.in_each_class), level)
     low, high = max(difference - reach, -1.0), min(difference + reach, 1.0)
     assumed = "each case is taken to be independent" if groups is None else units.summary
     summary = (
@@ -153,6 +152,15 @@ def area_interval(placed: Array, groups: Groups, level: float) -> tuple[float, f
     return area, float(low), float(high)
 
 
+def reach_without_scatter(pairs: int, level: float) -> float:
+    """How far an area may be out if all its cases agree, as where the classes do not overlap.
+
+    Its error is then estimated as zero, but so many independent `pairs` do not prove that others
+    would agree too. This is the fraction of others that they could all have missed.
+    """
+    return 1 - ((1 - level) / 2) ** (1 / pairs)
+
+
 def _fraction_below(others: Array, scores: Array, blur: float) -> Array:
     ordered = np.sort(others)
     if blur:
@@ -169,7 +177,10 @@ def _two_classes(name: str, given: Any) -> list[Array]:
         raise InputError(f"`{name}` must be two lists of scores: (present, absent)")
     classes = [finite(f"{name}[{side}]", scores) for side, scores in enumerate(given)]
     if any(scores.ndim != 1 or len(scores) < 2 for scores in classes):
-        raise InputError(f"`{name}` must be two lists, (present, absent), of two scores or more")
+        raise InputError(
+            f"`{name}` must be two lists, (present, absent), of two scores or more, "
+            f"but their shapes are {classes[0].shape} and {classes[1].shape}"
+        )
     return classes
 
 

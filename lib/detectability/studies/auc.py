@@ -11,7 +11,7 @@ from ..observers import auc_from_snr
 from ..observers.linear import whitening
 from .areas import area_interval, placements
 from .fitting import Fit
-from .grouping.groups import FEWEST_GROUPS, Groups
+from .grouping.groups import Groups
 from .interval import Interval
 
 # Anderson and Darling's statistic, with a fitted mean and variance, exceeds this for one Gaussian
@@ -38,11 +38,7 @@ def auc_interval(fit: Fit, groups: Groups, snr: Interval, level: float) -> Auc:
     So a counted AUC takes its upper limit from the first, and its lower limit from the second.
     """
     classes = np.split(fit.scores, [fit.n_present])
-    if (
-        max(fit.sizes) < _FEWEST_TO_COUNT
-        or min(fit.sizes) < FEWEST_GROUPS
-        or all(map(_gaussian, classes))
-    ):
+    if max(fit.sizes) < _FEWEST_TO_COUNT or all(map(_gaussian, classes)):
         value, low, high = auc_from_snr([snr.snr, snr.low, snr.high]).tolist()
         return Auc(value, low, high, binormal=True)
     training = fit.scores + np.repeat([fit.plug_in, 0], fit.sizes)

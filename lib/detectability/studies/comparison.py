@@ -159,6 +159,13 @@ def _verdict(low: float, high: float, margin_met: float | None) -> tuple[str, st
 
 def pairing(first: Estimate, second: Estimate) -> float:
     """The correlation of two estimates from the same scans: that of their jackknife values."""
+    one, two = first.groups, second.groups
+    combinations = len(np.unique(one.labels * two.count + two.labels))
+    if one.source == two.source == "stated" and combinations > max(one.count, two.count):
+        raise InputError(
+            "image i of paired conditions comes from one scan, but their `groups` put it with "
+            "different images. Give both in the same order, or leave out `paired=True`"
+        )
     labels = _larger_groups(first, second).labels
     return _correlation(*(one.fit.jackknife(labels).plug_ins for one in (first, second)))
 

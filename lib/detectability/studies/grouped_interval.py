@@ -14,7 +14,7 @@ from scipy import optimize, special
 
 from ..arrays import Array
 from .fitting import Fit
-from .grouping.groups import FEWEST_GROUPS, Groups
+from .grouping.groups import FEWEST_GROUPS, Groups, require_enough_groups
 from .interval import Design, Law
 from .whitening import Whitened
 
@@ -26,11 +26,14 @@ _NOT_GAUSSIAN = 2e-3
 def distribution(fit: Fit, white: Whitened, groups: Groups) -> Law:
     """The distribution of the fit's plug-in SNR, given the true SNR."""
     kurtosis = _excess_kurtosis(white)
-    plain = groups.single and fit.sizes[0] == fit.sizes[1] and _gaussian(fit, kurtosis)
+    equal = groups.single and fit.sizes[0] == fit.sizes[1]
+    if not equal:  # Only the exact distribution holds for two or three images in a class.
+        require_enough_groups(groups)
+    plain = equal and (fit.n_present < FEWEST_GROUPS or _gaussian(fit, kurtosis))
     if plain and not fit.internal_noise:
         return Design(fit.n_present, fit.n_present, len(fit.delta))
     law = _matched_in_moments(fit, groups, 0.0 if plain else max(kurtosis, 0.0))
-    if plain or min(groups.in_each_class) < FEWEST_GROUPS:
+    if plain:
         return law
     # The divisor takes the variance to the jackknife's scale, asinh(SNR/√8).
     expected = law.plug_in_variance(law.limit(fit.plug_in, 0.5)) / (8 + fit.plug_in**2)

@@ -15,8 +15,10 @@ from scipy import special
 
 from ..arrays import Array
 from ..errors import InputError, fraction
-from .areas import placements
+from .areas import placements, reach_without_scatter
 from .grouping.groups import checked_labels
+
+_SPREADSHEET_TRUTHS = {"true": 1, "false": 0}
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,14 @@ class ReaderAverage:
 class _Readings:
     """One modality's `readers`, their `aucs`, and each case's part in the `errors` of those.
 
-    `errors` is [reader, case], and is zero where a reader did not read a case.
+    `errors` is [reader, case], and is zero where a reader did not read a case. `pairs` is the
+    number of cases in the smaller class.
     """
 
     readers: NDArray
     aucs: Array
     errors: Array
+    pairs: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +147,8 @@ def _average(modalities: Sequence[_Readings], signs: Sequence[int], level: float
     else:  # The variance then rests on the cases alone.
         freedom = modalities[0].errors.shape[1] - 2
     reach = special.stdtrit(freedom, (1 + level) / 2) * math.sqrt(variance)
+    if variance < 1e-20 and (value or modalities[0].aucs[0] in (0.0, 1.0)):
+        reach = reach_without_scatter(min(own.pairs for own in modalities), level)
     least = 0.0 if len(terms) == 1 else -1.0
     low, high = float(max(value - reach, least)), float(min(value + reach, 1.0))
     sampled = "The readers and the cases are" if reader_freedom else "The cases alone are"
@@ -212,7 +218,8 @@ class _Table:
             aucs[index] = placed[: sizes[0]].mean()
             divisors = np.repeat(np.sqrt(sizes * (sizes - 1)), sizes)
             errors[index, self.case[np.concatenate(classes)]] = (placed - aucs[index]) / divisors
-        return _Readings(readers, aucs, errors)
+        cases = (np.unique(self.case[rows[self.diseased[rows] == truth]]) for truth in (0, 1))
+        return _Readings(readers, aucs, errors, min(map(len, cases)))
 
     def _classes(self, rows: NDArray) -> tuple[NDArray, NDArray]:
         """One reader's `rows` in one modality, as those of the diseased cases and of the others."""
@@ -239,8 +246,9 @@ class _Table:
             values = np.array([_number_or_nan(entry) for entry in given])
         if (odd := np.flatnonzero(~np.isfinite(values))).size:
             raise InputError(
-                f"`{name}` is missing or is not a finite number {self._at(odd[0])}. Fill it in, or "
-                "leave out the whole reading if it was never made"
+                f"`{name}` is missing or is not a finite number {self._at(odd[0])}, where it is "
+                f"{str(np.ravel(given)[odd[0]])[:20]!r}. Correct it, or leave out the whole "
+                "reading if it was never made"
             )
         return values
 
@@ -261,6 +269,6 @@ def _numbered(name: str, given: ArrayLike) -> tuple[list[Any], NDArray]:
 
 def _number_or_nan(entry: Any) -> float:
     try:
-        return float(entry)
+        return float(_SPREADSHEET_TRUTHS.get(str(entry).strip().lower(), entry))
     except (TypeError, ValueError):
         return math.nan

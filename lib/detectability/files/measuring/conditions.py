@@ -282,7 +282,15 @@ def _groups(opened: Opened, setup: Setup) -> str:
         return f"those of the table {setup.groups}"
     if opened.labels:
         return "the patients that the DICOM files name"
-    return "not stated, so they were sought in the order and the likeness of the images"
+    words = "not stated, so they were sought in the order and the likeness of the images"
+    classes = opened.present, opened.absent
+    patients = [len({one.patient for one in own.stack.slices} - {None}) for own in classes]
+    if max(patients) > 1:
+        words += (
+            f". The DICOM files name {patients[0]} + {patients[1]} patients, which cannot serve as "
+            "groups, so the result may hold for those patients alone"
+        )
+    return words
 
 
 def _pixel_size(opened: Opened, setup: Setup) -> str:

@@ -2,12 +2,13 @@
 
 import itertools
 import os
+import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 from ...errors import InputError
-from ...studies.grouping.groups import FEWEST_GROUPS
+from ...studies.grouping.groups import FEWEST_GROUPS, MISSING_LABELS
 from ...typed import one_line
 from ..images.stack import Slice
 from ..reading import naming, split_source
@@ -35,10 +36,10 @@ class GroupTable:
         table = read_table(self.path, ("file", "group"), ("image",), _ALIASES, MAX_TABLE_BYTES)
         for row in table.rows:
             for column in ("file", "group"):
-                if not row.cells[column]:
-                    raise InputError(f"{row.where}: {column} is empty; fill it in on every row")
-            # Labels that differ only in letter case are one group, as they are to a spreadsheet.
-            group = unicodedata.normalize("NFKC", one_line(row.cells["group"])).casefold()
+                if row.cells[column] in MISSING_LABELS:
+                    found = row.cells[column] or "empty"
+                    raise InputError(f"{row.where}: {column} is {found}; fill it in on every row")
+            group = _plain_label(row.cells["group"])
             if self.groups.setdefault(self._entry(row), group) != group:
                 raise InputError(
                     f"{row.where}: an earlier row puts {row.cells['file']} in another group. For a "
@@ -69,7 +70,7 @@ class GroupTable:
         wanted = f"image {number} of {image.file_name}" if image.count > 1 else image.file_name
         raise InputError(
             f"{wanted} is not listed in {self.path}, which must give every image a group. Paths "
-            "count from the table's folder, and the images in a file from 0"
+            f"count from the table's folder, {self.path.absolute().parent}, and images from 0"
         )
 
     def _entry(self, row: Row) -> _Entry:
@@ -90,6 +91,13 @@ def stated_groups(
     patients = [[case[0].patient or "" for case in cases] for cases in classes]
     named = all(all(own) and len(set(own)) >= FEWEST_GROUPS for own in patients)
     return patients if named else None
+
+
+def _plain_label(typed: str) -> str:
+    """The same for labels that a spreadsheet takes to be equal: P1 and p1, or 007, 7 and 7.0."""
+    label = unicodedata.normalize("NFKC", one_line(typed)).casefold()
+    number = re.fullmatch(r"0*(\d+)([.,]00?)?", label)
+    return number[1] if number else label
 
 
 def _key(path: Path) -> str:

@@ -17,7 +17,14 @@ from .finding import FALSE_ALARM, Finding
 _LEAST_GAP = 2  # Times as far out as the next image.
 _LEAST_DISTANCE = 5  # Times as far out as the median image, in a large study.
 _HEAVIEST_TAIL = 1 / 3  # The mean first gap of Student's t with three degrees of freedom.
+# The p-values are for a pure power law, and far too high for any lighter tail. With this factor,
+# Gaussian studies stay within the budget, and under 1 in 100 of Student's t are stopped.
+_P_VALUE = 20 * FALSE_ALARM
 _REFITS = 3
+# A tenth of the lesions are a kind of lesion, if most of their squared distance lies along the mean
+# difference.
+_MANY = 0.1
+_ALONG_THE_LESION = 2 / 3
 
 
 def outliers(white: Whitened, groups: Groups, regions: Regions) -> list[Finding]:
@@ -26,13 +33,21 @@ def outliers(white: Whitened, groups: Groups, regions: Regions) -> list[Finding]
     centred = np.vstack([values - np.median(values, axis=0) for values in classes])
     total, group_size = len(centred), len(centred) / groups.count
     # Many such images would hide each other in a covariance. The plain distance still shows them.
-    plain = np.linalg.norm(centred / np.linalg.norm(white.transform, axis=0), axis=1)
-    for distances, most in ((plain, (total - 1) // 2), (_mahalanobis(centred), total // 4)):
-        far = _beyond_a_gap(distances, most, group_size)
-        if far.size:
-            break
-    else:
+    deviations = 1 / np.linalg.norm(white.transform, axis=0)
+    plain, delta = centred * deviations, white.delta * deviations
+    views = (
+        (np.linalg.norm(plain, axis=1), (total - 1) // 2),
+        (_mahalanobis(centred, white.n_present), total // 4),
+    )
+    suspects = (
+        (far, distances)
+        for distances, most in views
+        for far in _beyond_gaps(distances, most, group_size)
+        if not _other_lesions(far, plain, delta, white.n_present)
+    )
+    if not (first := next(suspects, None)):
         return []
+    far, distances = first
     names = [regions.name(index) for index in np.sort(far).tolist()]
     cause = (
         "some images lie far outside the others, as with a marker, an artefact, the wrong file or "
@@ -47,33 +62,54 @@ def outliers(white: Whitened, groups: Groups, regions: Regions) -> list[Finding]
     return [Finding("outlier", cause, advice, names)]
 
 
-def _mahalanobis(centred: Array) -> Array:
-    """Each image's distance, by the covariance of the nearest three quarters without itself."""
+def _other_lesions(far: NDArray, centred: Array, delta: Array, n_present: int) -> bool:
+    """Whether these are many signal-present images that differ only in their lesion's strength."""
+    if far.max() >= n_present or len(far) < max(_MANY * n_present, 5):
+        return False
+    along = np.sum((centred[far] @ delta) ** 2) / (delta @ delta or 1.0)
+    return bool(along > _ALONG_THE_LESION * np.sum(centred[far] ** 2))
+
+
+def _mahalanobis(centred: Array, n_present: int) -> Array:
+    """Each image's distance, by a covariance that the furthest images have no part in."""
     total, channels = centred.shape
-    squares = np.sum(centred**2, axis=1)
-    # Enough images must stay to give a covariance.
-    aside = min(total // 4, (total - channels) // 3)
+    distances = np.linalg.norm(centred, axis=1)
+    aside = min(total // 4, (total - channels) // 3)  # Enough must stay to give a covariance.
     for _ in range(_REFITS):
-        kept = np.argsort(squares)[: total - aside]
-        scatter = centred[kept].T @ centred[kept] + 1e-12 * np.eye(channels)
-        squares = np.sum(centred @ np.linalg.inv(scatter) * centred, axis=1)
+        distances = _distances(centred, n_present, np.argsort(distances)[: total - aside])
+    # So hard a cut distorts the covariance. All but the gross images now come back into it.
+    near = distances <= _LEAST_DISTANCE * np.median(distances)
+    return _distances(centred, n_present, np.argsort(distances)[: max(near.sum(), total - aside)])
+
+
+def _distances(values: Array, n_present: int, kept: NDArray) -> Array:
+    """Each image's distance, by the class means and the scatter of the other `kept` images."""
+    classes = kept[kept < n_present], kept[kept >= n_present]
+    means = [values[own].sum(axis=0) / max(len(own), 1) for own in classes]
+    centred = values - np.repeat(means, [n_present, len(values) - n_present], axis=0)
+    scatter = centred[kept].T @ centred[kept] + 1e-12 * np.eye(centred.shape[1])
+    squares = np.sum(centred @ np.linalg.inv(scatter) * centred, axis=1)
     squares[kept] /= np.maximum(1 - squares[kept], 1e-9)  # This is Sherman and Morrison's formula.
     return np.sqrt(np.abs(squares))
 
 
-def _beyond_a_gap(distances: Array, most: int, group_size: float) -> NDArray:
-    """The images, up to the `most`, that lie outside the innermost gap that is too wide."""
+def _beyond_gaps(distances: Array, most: int, group_size: float) -> list[NDArray]:
+    """For each gap that is too wide, from the innermost, the images outside it: up to `most`."""
     order = np.argsort(distances)[::-1]
-    outer = distances[order[: len(order) // 2 + 1]]
-    if outer[-1] <= 1e-6 * outer[0] and len(np.unique(distances.round(9))) < len(order) / 2:
-        return order[:0]  # Most images are equal, as sparse ones are, so no distance is usual.
-    gaps = -np.diff(np.log(np.maximum(outer, 1e-300)))
-    rank = np.arange(1, len(gaps) + 1)
-    tail = np.clip(np.mean((gaps * rank)[len(gaps) // 2 :]), 1e-3, _HEAVIEST_TAIL)
-    # A group's images lie together, and count as one. The factors 1/(k(k + 1)) share out the
-    # false alarms among the ranks.
-    p_values = np.exp(-gaps * np.maximum(rank / group_size, 1) / tail) * rank * (rank + 1)
+    ordered, usual = distances[order], np.median(distances)
+    if usual <= 1e-6 * ordered[0] and len(np.unique(distances.round(9))) < len(order) / 2:
+        return []  # Most images are equal, as sparse ones are, so no distance is usual.
+    gaps = -np.diff(np.log(np.maximum(ordered, 1e-300)))
+    rank = np.arange(1, most + 1)
+    # A group's images lie together, and count as one.
+    scaled = gaps[:most] * np.maximum(rank / group_size, 1)
+    # Each gap is judged against those of the next quarter of the images, and against the heaviest
+    # tail that we expect. The factors 1/(k(k + 1)) share out the false alarms among the ranks.
+    count = len(order) // 4
+    totals = np.cumsum(gaps * np.arange(1, len(order)))
+    following = totals[rank - 1 + count] - totals[rank - 1] + 1e-12
+    p_values = np.minimum((1 + scaled / following) ** -count, np.exp(-scaled / _HEAVIEST_TAIL))
     least = _LEAST_DISTANCE * (1 + (15 / len(order)) ** 2)  # The median of a few is unsure.
-    gross = (gaps > np.log(_LEAST_GAP)) & (outer[:-1] > least * outer[-1])
-    wide = np.flatnonzero((gross & (p_values < FALSE_ALARM / 2))[:most])
-    return order[: wide[-1] + 1] if wide.size else order[:0]
+    gross = (gaps[:most] > np.log(_LEAST_GAP)) & (ordered[:most] > least * usual)
+    wide = np.flatnonzero(gross & (p_values * rank * (rank + 1) < _P_VALUE))
+    return [order[: gap + 1] for gap in wide[::-1]]

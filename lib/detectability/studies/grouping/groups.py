@@ -15,6 +15,9 @@ from ...errors import InputError
 FEWEST_GROUPS = 4
 """In each class. With fewer, the scatter between groups is too poorly known for an interval."""
 
+MISSING_LABELS = ("", "nan", "NaN", "NA", "None", "<NA>")
+"""How CSV files, numpy, MATLAB, R, Python and pandas write a gap."""
+
 Labels = tuple[ArrayLike, ArrayLike] | None
 """A label for each signal-present image and for each signal-absent one, or None."""
 
@@ -121,40 +124,54 @@ def given_groups(groups: Labels, n_present: int, n_absent: int) -> Groups:
     """The groups of the user's labels. With no labels, each image is taken to be independent."""
     if groups is None:
         return Groups(np.arange(n_present + n_absent), n_present)
-    try:
-        present, absent = (checked_labels("groups", labels) for labels in groups)
-    except InputError:
-        raise
-    except (TypeError, ValueError):
-        raise InputError(_TWO_LISTS) from None
+    if isinstance(groups, str) or not hasattr(groups, "__len__") or len(groups) != 2:
+        raise InputError(
+            "`groups` must be two lists of labels: one for the signal-present cases, and one for "
+            "the signal-absent ones"
+        )
+    present, absent = (checked_labels(f"groups[{side}]", own) for side, own in enumerate(groups))
     if (len(present), len(absent)) != (n_present, n_absent):
         raise InputError(
             f"`groups` has {len(present)} + {len(absent)} labels, but there are {n_present} + "
             f"{n_absent} cases; give one label for each"
         )
     found = Groups(numbered(np.concatenate([present, absent])), n_present, "stated")
-    if min(found.in_each_class) < FEWEST_GROUPS:
-        in_present, in_absent = found.in_each_class
-        raise InputError(
-            f"too few groups: the signal-present cases are in {in_present} and the signal-absent "
-            f"ones in {in_absent}, and there is no valid interval with fewer than four groups in a "
-            "class. More images of the same groups will not help: add patients, or whatever your "
-            "`groups` are"
-        )
+    require_enough_groups(found)
     return found
 
 
+def require_enough_groups(groups: Groups) -> None:
+    """Stop if a class has too few groups for an interval."""
+    in_present, in_absent = groups.in_each_class
+    if min(in_present, in_absent) >= FEWEST_GROUPS:
+        return
+    if groups.single:
+        raise InputError(
+            f"too few images: there are {in_present} + {in_absent}, and a class needs four or more "
+            "for a valid interval"
+        )
+    raise InputError(
+        f"too few groups: the signal-present cases are in {in_present} and the signal-absent ones "
+        f"in {in_absent}, and there is no valid interval with fewer than four groups in a class. "
+        "More images of the same groups will not help: add patients, or whatever your `groups` are"
+    )
+
+
 def checked_labels(name: str, given: ArrayLike) -> NDArray:
-    """A list of labels, which may be numbers or text, with none of them missing."""
+    """A list of labels, as numbers or as text without outer spaces. None may be missing."""
     labels = np.asarray(given)
+    if labels.dtype.kind in "OT":  # A table's column of Python objects may well hold plain numbers.
+        labels = np.array(labels.tolist())
     if labels.ndim != 1:
-        raise InputError(_TWO_LISTS if name == "groups" else f"`{name}` must be a list of labels")
+        raise InputError(
+            f"{name} must list one number or text for each case, but has shape {labels.shape}"
+        )
     if labels.dtype.kind in "biu":
         return labels
-    missing = np.flatnonzero(np.isin(labels.astype(str), _MISSING))
-    if missing.size:
-        raise InputError(f"`{name}` has no label at entry {missing[0]}, counted from 0; fill it in")
-    return labels.astype(str) if labels.dtype == object else labels
+    text = np.char.strip(labels.astype(str))
+    if (missing := np.flatnonzero(np.isin(text, MISSING_LABELS))).size:
+        raise InputError(f"{name} has no label at entry {missing[0]}, counted from 0; fill it in")
+    return labels if labels.dtype.kind == "f" else text
 
 
 def numbered(labels: NDArray) -> NDArray:
@@ -173,10 +190,3 @@ def group_sums(values: Array, labels: NDArray) -> Array:
     """The rows of `values` [image, value], added up by group."""
     columns = np.arange(len(labels) + 1)
     return sparse.csc_array((np.ones(len(labels)), labels, columns)) @ values
-
-
-_TWO_LISTS = (
-    "`groups` must be two lists of labels: one for the signal-present cases, and one for the "
-    "signal-absent ones"
-)
-_MISSING = ["", "nan", "None", "<NA>"]  # How csv, numpy, Python and pandas leave a gap.

@@ -10,7 +10,7 @@ from ...arrays import Array
 from ..findings.finding import Finding
 from ..thumbnails import Thumbnails
 from ..whitening import Whitened
-from .groups import FEWEST_GROUPS, Groups, given_groups, group_sums, numbered
+from .groups import FEWEST_GROUPS, Groups, group_sums, numbered
 from .likeness import join_alike
 from .order import are_paired, find_patterns
 
@@ -36,35 +36,18 @@ class _Spectra:
 
 def find_groups(white: Whitened, thumbnails: Thumbnails | None) -> tuple[Groups, list[Finding]]:
     """The groups that the images show, and a finding if they show that some may be missed."""
-    n_present, total = white.n_present, len(white.residuals)
-    scores = white.residuals @ white.direction
-    spectra = None if thumbnails is None else _spectra(thumbnails)
-    whole = [white.residuals] if spectra is None else [white.residuals, spectra.values]
-
-    # Lesions may be made in any order, so the signal-present class is judged without them.
-    apart = white.residuals
-    if thumbnails is not None and thumbnails.outer.any():
-        apart = thumbnails.residuals[:, thumbnails.outer]
-    present_views = [_without_lesions(apart, scores, n_present)[:n_present]]
-    absent_views = [view[n_present:] for view in (*whole, scores[:, None])]
-    classes, basis = _by_order([present_views, absent_views], [n_present, total - n_present])
-
-    absent_single = classes[1].max() + 1 == len(classes[1])
-    if apart is white.residuals and absent_single and classes[0].max() + 1 < FEWEST_GROUPS:
-        # With no pixels beside the lesion to judge by, this is most likely a few kinds of lesion.
-        classes[0], basis = np.arange(n_present), ""
-
-    separate = np.concatenate([classes[0], classes[1] + classes[0].max() + 1])
-    choices = [Groups(separate, n_present, "found", basis)]
-    if any(are_paired(*_group_means(view, classes)) for view in whole):
-        choices.insert(0, Groups(np.concatenate(classes), n_present, "found", basis or _PAIRS))
-
+    spectra = None if thumbnails is None else _spectra(thumbnails.residuals)
+    choices = _in_order(white, thumbnails, spectra)
     groups, doubt = choices[0], ""
     # Correlated neighbours are alike all along their chain, which would become one group.
-    if spectra is not None and "neighbours" not in basis:
-        # In shuffled pairs, a few that keep their places may look like a pairing in order.
+    if thumbnails and spectra and "neighbours" not in groups.basis:
         for choice in choices:
-            groups, doubt = _by_likeness(choice, spectra, scores)
+            groups, doubt = _by_likeness(choice, spectra)
+            only_present = groups.in_each_class[1] == choice.in_each_class[1]
+            if doubt and only_present and thumbnails.outer.any():
+                # Strong lesions of a few kinds make images alike too, but not away from the lesion.
+                away = _spectra(thumbnails.residuals * thumbnails.outer)
+                groups, doubt = _by_likeness(choice, away)
             if not doubt:
                 break
     fewest = min(groups.in_each_class)
@@ -74,11 +57,43 @@ def find_groups(white: Whitened, thumbnails: Thumbnails | None) -> tuple[Groups,
             "and there is no valid interval with fewer than four"
         )
     if fewest < FEWEST_GROUPS or groups.single:
-        groups = given_groups(None, n_present, total - n_present)
+        groups = Groups(np.arange(len(groups.labels)), white.n_present)
     return groups, [Finding("unstated-groups", doubt, _STATE_THEM)] if doubt else []
 
 
-def _by_order(views: list[list[Array]], counts: list[int]) -> tuple[list[NDArray], str]:
+def _in_order(
+    white: Whitened, thumbnails: Thumbnails | None, spectra: _Spectra | None
+) -> list[Groups]:
+    """The groups that the order shows, as one choice or two.
+
+    If the classes seem to be paired, the first choice joins their groups. The last never does.
+    """
+    n_present, total = white.n_present, len(white.residuals)
+    scores = white.residuals @ white.direction
+    whole = [white.residuals] if spectra is None else [white.residuals, spectra.values]
+    absent_views = [view[n_present:] for view in (*whole, scores[:, None])]
+    # Lesions may be made in any order, so the signal-present class is judged without them.
+    present = white.residuals[:n_present]
+    has_surround = False
+    if thumbnails and thumbnails.outer.any():
+        present, has_surround = thumbnails.residuals[:n_present, thumbnails.outer], True
+    present_views = [_without_lesions(present, scores[:n_present])]
+    classes, basis = _by_patterns([present_views, absent_views], [n_present, total - n_present])
+
+    in_present, in_absent = (labels.max() + 1 for labels in classes)
+    if not has_surround and in_present < FEWEST_GROUPS and in_absent == total - n_present:
+        # With no pixels beside the lesion to judge by, this is most likely a few kinds of lesion.
+        classes[0], basis = np.arange(n_present), ""
+
+    separate = np.concatenate([classes[0], classes[1] + classes[0].max() + 1])
+    choices = [Groups(separate, n_present, "found", basis)]
+    # The pairing may yet prove false: in shuffled pairs, a few keep their places by chance.
+    if any(are_paired(*_group_means(view, classes)) for view in whole):
+        choices.insert(0, Groups(np.concatenate(classes), n_present, "found", basis or _PAIRS))
+    return choices
+
+
+def _by_patterns(views: list[list[Array]], counts: list[int]) -> tuple[list[NDArray], str]:
     """Each class's labels, and the patterns in words.
 
     Loops may be nested, as realisations within slices within patients. So the search is repeated
@@ -101,17 +116,14 @@ def _by_order(views: list[list[Array]], counts: list[int]) -> tuple[list[NDArray
     return classes, ", and then ".join(basis)
 
 
-def _by_likeness(groups: Groups, spectra: _Spectra, scores: Array) -> tuple[Groups, str]:
+def _by_likeness(groups: Groups, spectra: _Spectra) -> tuple[Groups, str]:
     """The groups once alike images are joined, and the reason if more may have been missed."""
-    features, strongest = (
-        _without_lesions(spectra.values, scores, groups.n_present),
-        spectra.strongest,
-    )
+    features, strongest = spectra.values, spectra.strongest
     labels = join_alike(groups.labels, features, spectra.mirror)
     if strongest.any():
         labels = join_alike(labels, features[:, strongest], spectra.mirror[strongest])
     joined = Groups(numbered(labels), groups.n_present, "found", "images that are plainly alike")
-    if joined.count >= (1 - _BY_ACCIDENT) * groups.count:
+    if groups.count - joined.count <= max(_BY_ACCIDENT * groups.count, 1):
         return groups, ""
     if sum(joined.in_each_class) >= (1 - _BY_ACCIDENT) * sum(groups.in_each_class):
         return joined, ""
@@ -121,18 +133,17 @@ def _by_likeness(groups: Groups, spectra: _Spectra, scores: Array) -> tuple[Grou
     )
 
 
-def _spectra(thumbnails: Thumbnails) -> _Spectra:
-    values = fft.dctn(thumbnails.residuals, axes=(1, 2)).reshape(len(thumbnails.residuals), -1)
+def _spectra(residuals: Array) -> _Spectra:
+    values = fft.dctn(residuals, axes=(1, 2)).reshape(len(residuals), -1)
     power = np.mean(values**2, axis=0)
     values /= np.sqrt(power + 1e-6 * power.mean() + 1e-300)  # Rounding must not pass for noise.
-    mirror = (-1.0) ** np.indices(thumbnails.outer.shape).sum(axis=0).ravel()
+    mirror = (-1.0) ** np.indices(residuals.shape[1:]).sum(axis=0).ravel()
     return _Spectra(values, mirror, power > np.quantile(power, 1 - _STRONGEST))
 
 
-def _without_lesions(features: Array, scores: Array, n_present: int) -> Array:
-    """`features` less the part that goes with the signal-present images' scores."""
-    own, left = scores[:n_present], features.copy()
-    left[:n_present] -= np.outer(own, own @ features[:n_present]) / (own @ own or 1.0)
+def _without_lesions(features: Array, scores: Array) -> Array:
+    """`features` [image, feature] less the part that goes with the images' `scores`."""
+    left = features - np.outer(scores, scores @ features) / (scores @ scores or 1.0)
     # With a single feature nothing is left but rounding.
     left[np.abs(left) < 1e-9 * np.abs(features).max()] = 0
     return left
