@@ -132,6 +132,17 @@ def test_strong_lesions_of_a_few_kinds_are_no_fault(rng, kind):
         assert not studies.estimate(present, white(rng, 90), PROFILES, traps=False).findings
 
 
+def test_two_signal_absent_places_stop_a_study_only_if_the_channels_tell_them_apart(rng):
+    pattern = rng.standard_normal(GRID.size)
+    unseen = pattern - np.linalg.pinv(C) @ C @ pattern
+    present, absent = white(rng, 60) + 2 * UNIT, white(rng, 120)
+    absent[60:] += 0.3 * unseen.reshape(GRID.shape)
+    assert studies.estimate(present, absent, PROFILES).groups.single
+    absent[60:] += UNIT
+    with pytest.raises(InputError, match="unstated-groups.*only 2 group"):
+        studies.estimate(present, absent, PROFILES)
+
+
 def test_heavy_tails_are_answered_and_covered(rng):
     def tailed():
         return white(rng, 100) / np.sqrt(rng.chisquare(4, (100, 1, 1)) / 4)

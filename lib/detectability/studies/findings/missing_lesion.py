@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ...arrays import Array
-from ..grouping.groups import Groups, group_sums
+from ..grouping.groups import Groups, design_effect
 from ..regions import Regions
 from ..whitening import Whitened
 from .finding import FALSE_ALARM, Finding
@@ -39,8 +39,8 @@ def missing_lesion(white: Whitened, groups: Groups, regions: Regions) -> list[Fi
     if not low < _LIKE_ABSENT * high:
         return []
     in_present, in_absent = np.split(groups.labels, [white.n_present])
-    effect = max(_design_effect(absent, in_absent), _design_effect(left[:, None], in_present))
-    effect = max(effect, _design_effect(others[:, None], in_absent))
+    effect = max(design_effect(absent, in_absent), design_effect(left[:, None], in_present))
+    effect = max(effect, design_effect(others[:, None], in_absent))
     variance = effect * max(left @ left / (len(scores) - 2), others.var(ddof=1), 1e-300)
 
     def deviations(gap: float, first: int, second: int) -> float:
@@ -79,9 +79,3 @@ def _weakest_run(scores: Array) -> tuple[NDArray, int]:
     best = np.argmax(excess**2 / (lengths * (count - lengths)))
     inside = (starts[best] <= np.arange(count)) & (np.arange(count) < ends[best])
     return (inside if excess[best] < 0 else ~inside), len(starts)
-
-
-def _design_effect(residuals: Array, labels: NDArray) -> float:
-    """The factor by which the groups raise the variance of a mean of `residuals` [image, value]."""
-    alone = np.sum(residuals**2) or 1.0
-    return max(float(np.sum(group_sums(residuals, labels) ** 2) / alone), 1.0)

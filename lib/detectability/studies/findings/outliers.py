@@ -18,11 +18,11 @@ _LEAST_GAP = 2  # Times as far out as the next image.
 _LEAST_DISTANCE = 5  # Times as far out as the median image, in a large study.
 _HEAVIEST_TAIL = 1 / 3  # The mean first gap of Student's t with three degrees of freedom.
 # The p-values are for a pure power law, and far too high for any lighter tail. With this factor,
-# Gaussian studies stay within the budget, and under 1 in 100 of Student's t are stopped.
+# Gaussian studies stay within the budget, and about 1 in 100 of Student's t are stopped.
 _P_VALUE = 20 * FALSE_ALARM
 _REFITS = 3
-# A tenth of the lesions are a kind of lesion, if most of their squared distance lies along the mean
-# difference.
+# Far images are taken for a stronger kind of lesion if they make up this much of their class, and
+# if this much of their squared distance lies along the mean difference.
 _MANY = 0.1
 _ALONG_THE_LESION = 2 / 3
 

@@ -190,3 +190,9 @@ def group_sums(values: Array, labels: NDArray) -> Array:
     """The rows of `values` [image, value], added up by group."""
     columns = np.arange(len(labels) + 1)
     return sparse.csc_array((np.ones(len(labels)), labels, columns)) @ values
+
+
+def design_effect(residuals: Array, labels: NDArray) -> float:
+    """The factor by which the groups raise the variance of a mean of `residuals` [image, value]."""
+    alone = np.sum(residuals**2) or 1.0
+    return max(float(np.sum(group_sums(residuals, labels) ** 2) / alone), 1.0)

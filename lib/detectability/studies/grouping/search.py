@@ -10,7 +10,7 @@ from ...arrays import Array
 from ..findings.finding import Finding
 from ..thumbnails import Thumbnails
 from ..whitening import Whitened
-from .groups import FEWEST_GROUPS, Groups, group_sums, numbered
+from .groups import FEWEST_GROUPS, Groups, design_effect, group_sums, numbered
 from .likeness import join_alike
 from .order import are_paired, find_patterns
 
@@ -18,6 +18,7 @@ from .order import are_paired, find_patterns
 # fraction of the groups hardly move an interval.
 _BY_ACCIDENT = 0.05
 _STRONGEST = 1 / 6  # Of the spatial frequencies. Smooth anatomy, if there is any, lies in these.
+_HARMLESS = 2  # A design effect that chance alone often gives two or three groups.
 _PAIRS = "pairs that share a background"
 _STATE_THEM = (
     "Say which images belong together with `groups`, such as by patient. If they are independent "
@@ -68,7 +69,8 @@ def _in_order(
 
     If the classes seem to be paired, the first choice joins their groups. The last never does.
     """
-    n_present, total = white.n_present, len(white.residuals)
+    n_present = white.n_present
+    counts = [n_present, len(white.residuals) - n_present]
     scores = white.residuals @ white.direction
     whole = [white.residuals] if spectra is None else [white.residuals, spectra.values]
     absent_views = [view[n_present:] for view in (*whole, scores[:, None])]
@@ -78,10 +80,16 @@ def _in_order(
     if thumbnails and thumbnails.outer.any():
         present, has_surround = thumbnails.residuals[:n_present, thumbnails.outer], True
     present_views = [_without_lesions(present, scores[:n_present])]
-    classes, basis = _by_patterns([present_views, absent_views], [n_present, total - n_present])
+    classes, basis = _by_patterns([present_views, absent_views], counts)
+
+    in_absent = classes[1].max() + 1
+    if in_absent < FEWEST_GROUPS and design_effect(absent_views[0], classes[1]) < _HARMLESS:
+        # Two or three places in a phantom may differ in ways that the channels hardly see.
+        absent_views = [view - _means(view, classes[1])[classes[1]] for view in absent_views]
+        classes, basis = _by_patterns([present_views, absent_views], counts)
 
     in_present, in_absent = (labels.max() + 1 for labels in classes)
-    if not has_surround and in_present < FEWEST_GROUPS and in_absent == total - n_present:
+    if not has_surround and in_present < FEWEST_GROUPS and in_absent == counts[1]:
         # With no pixels beside the lesion to judge by, this is most likely a few kinds of lesion.
         classes[0], basis = np.arange(n_present), ""
 
