@@ -95,3 +95,11 @@ def test_unlike_pixels_need_millimetres_and_then_give_each_its_true_snr(command,
     found = result_of(command, "compare", *sources, *look)
     for name, step in (("first", 1.0), ("second", 0.5)):
         assert found[name]["low"] < np.sqrt(np.pi) * 6 * 2 / step / 20 < found[name]["high"]
+
+
+def test_an_allowed_finding_is_passed_on_with_its_condition(command, tmp_path):
+    present, absent = condition(10, 2)
+    arguments = "compare", *paths(tmp_path, condition(10, 0), (present + 10, absent)), *LOOK
+    found = result_of(command, *arguments, "--allow", "drift")
+    assert found["findings"] == found["second"]["findings"] != found["first"]["findings"] == []
+    assert "allowed in the second condition" in command(*arguments, "--allow", "drift")[1]
