@@ -118,7 +118,7 @@ def test_one_table_serves_a_comparison_and_a_dose_study(command, tmp_path):
     )
     points = result_of(command, "dose", doses, *options)["points"]
     assert [point["groups"]["count"] for point in points] == [12] * 3
-    assert "In every row, 12 groups" in command("dose", doses, *options)[1]
+    assert "At every dose, 12 groups" in command("dose", doses, *options)[1]
 
 
 @pytest.mark.parametrize("named", [6, 3])

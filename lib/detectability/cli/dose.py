@@ -121,6 +121,8 @@ def _print_lesion(record: dict[str, Any], reference: str) -> None:
             )
     if not record["matches"]:
         print("The table has one method, so there is nothing to match.")
+        for point in record["points"]:
+            print(f"At the dose {point['dose']:g}: {point['summary']}")
     print_table(
         ["method", "dose", "SNR", "interval", "AUC", "groups", "images"],
         [
@@ -130,21 +132,8 @@ def _print_lesion(record: dict[str, Any], reference: str) -> None:
             for p in record["points"]
         ],
     )
-    assumed = {_row_name(point): point["groups"]["summary"] for point in record["points"]}
-    if len(set(assumed.values())) == 1:
-        assumed = {"every row": assumed.popitem()[1]}
-    for row, words in assumed.items():
-        print(f"In {row}, {words}.")
-    for point in record["points"]:
-        for finding in point["findings"]:
-            where = f"was allowed in {_row_name(point)}"
-            print(f"The finding “{finding['name']}” {where}: {finding['cause']}.")
     for curve in record["curves"]:
         print(f"{curve['method']}: {_about_curve(curve)}.")
-
-
-def _row_name(point: dict[str, Any]) -> str:
-    return f"{point['method']} at {point['dose']:g}"
 
 
 def _about_curve(curve: dict[str, Any]) -> str:

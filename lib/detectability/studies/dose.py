@@ -22,6 +22,7 @@ from .dose_curves import (
     levelling_snrs,
     power_law,
 )
+from .findings.finding import passed_on
 
 _LEVELS_OFF = 4.0  # The fall in Σz² at which levelling off is plain.
 _RULED_OUT = 8.0  # The fall past which a power law's own interval is gradually given up.
@@ -53,7 +54,7 @@ class DoseMatch:
             None if it does not rise with dose. It is no estimate unless `dose` is.
         fits: False if the estimates follow neither law, so that the match is not to be trusted.
         correlation: The mean correlation of the estimates that share their scans; 0 unless paired.
-        summary: What was found, in words.
+        summary: What was found, and what was taken to be independent, in words.
     """
 
     dose: float | None
@@ -191,6 +192,7 @@ def match_dose(
         )
     elif len(set(other.doses)) == 2 and match:
         summary += " Two doses do not show the curve between them: a third would narrow this."
+    summary += _assumptions(reference, other)
     ratio, ratio_low, ratio_high = (None if d is None else d / dose for d in (match, low, high))
     return DoseMatch(
         *(match, low, high, ratio, ratio_low, ratio_high, dose, target, level),
@@ -203,6 +205,20 @@ def match_dose(
         correlation=float(np.mean([r for *_, r in pairs] or 0)),
         summary=summary,
     )
+
+
+def _assumptions(*curves: DoseCurve) -> str:
+    """What the estimates take to be independent, and the findings that were allowed in them."""
+    groups = [one.groups for curve in curves for one in curve.estimates]
+    words = f" At every dose, {groups[0].summary}."
+    if len({own.summary for own in groups}) > 1:
+        counts = sorted({own.count for own in groups})
+        numbers = " to ".join(f"{count:,}" for count in sorted({counts[0], counts[-1]}))
+        words = f" At each dose, the estimate's own {numbers} groups are taken to be independent."
+    for curve, name in zip(curves, ("the reference", "the method"), strict=True):
+        for dose, one in zip(curve.doses, curve.estimates, strict=True):
+            words += passed_on(one.findings, f" in {name} at the dose {dose:g}")
+    return words
 
 
 def _bounds(

@@ -19,7 +19,7 @@ from .interval import Design, Law
 from .whitening import Whitened
 
 # Each of the two tests of Gaussian noise rejects it at this p-value. They are approximate, and
-# together take the exact interval from one or two Gaussian studies in a hundred.
+# together take the exact interval from under one Gaussian study in a hundred.
 _NOT_GAUSSIAN = 2e-3
 
 
