@@ -64,7 +64,7 @@ def spare_inputs(flag: str, target: Path | None, read: Iterable[Path]) -> None:
 
     if target is None:
         return
-    for path in read:
+    for path in filter(Path.exists, read):  # What was unpacked from a zip is gone by now.
         if target.exists() and target.samefile(path):
             raise InputError(f"{flag} {target} would replace a file that is read; give a new name")
         both_png = target.suffix.lower() == path.suffix.lower() == ".png"

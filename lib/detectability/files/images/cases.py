@@ -10,6 +10,7 @@ import numpy as np
 from ...errors import InputError
 from ...parallel import Progress, share_of
 from . import matching
+from .archives import naming_zips
 from .finding import Listing, find_files, find_folders
 from .opening import chosen_stack
 from .stack import Stack
@@ -43,6 +44,7 @@ class Cases:
         return Cases(whole, volumes), change
 
 
+@naming_zips()
 def open_cases(
     source: str | Path, kind: str | None, image_axis: int | None, sliced: bool, progress: Progress
 ) -> Cases:
@@ -74,16 +76,22 @@ def _folder_of_volumes(
     listing: Listing, kind: str | None, image_axis: int | None, progress: Progress
 ) -> Cases | None:
     """A volume for each folder within this one; None if that is not how it is laid out."""
-    count = sum(entry.is_dir() for entry in listing.formats)
-    files = [entry for entry in listing.formats if not entry.is_dir()]
-    images = [file for file in files if listing.formats[file] and file.name.upper() != "DICOMDIR"]
-    # Once the user has said that they are volumes, a few previews beside them do not matter.
-    if count < 2 or len(images) >= (count if kind == "volumes" else 1):
+    entries = listing.folders
+    if len(entries) < 2:
         return None
-    volumes, ignored = [], [file.name for file in files]
-    for index, folder in enumerate(find_folders(listing)):
-        volumes.append(chosen_stack(folder, image_axis, share_of(progress, index, count)))
-        ignored += [f"{folder.path.name}/{name}" for name in volumes[-1].ignored]
+    # Once the user has said that they are volumes, a few previews beside them do not matter.
+    tolerated = len(entries) - 1 if kind == "volumes" else 0
+    if len(list(itertools.islice(listing.images(), tolerated + 1))) > tolerated:
+        return None
+    folders = find_folders(listing)
+    filled = sum(any(folder.images(dicom_only=listing.is_disc)) for folder in folders)
+    if filled < 2 and kind != "volumes":
+        return None
+    volumes = []
+    ignored = [entry.name for entry in listing.formats if entry not in entries]
+    for index, folder in enumerate(folders):
+        volumes.append(chosen_stack(folder, image_axis, share_of(progress, index, len(folders))))
+        ignored += [f"{entries[index].name}/{name}" for name in volumes[-1].ignored]
     return Cases(replace(matching.joined(listing.source, volumes), ignored=ignored), volumes)
 
 

@@ -55,12 +55,23 @@ def read_headers(listing: Listing, image_axis: int | None, progress: Progress) -
         listing = listing.without("DICOM")  # Those files were only reports, or a directory.
     kind = listing.chosen_format()
     paths, name = listing.files_in(kind), listing.name_within(kind)
+    _require_one_folder(listing, paths)
     files = [_open_file(path, kind, name, image_axis) for path in _counted(paths, progress)]
     if kind == "TIFF" and len(paths) > 1 and holds_channels(paths[0]):
         raise InputError(f"{paths[0]} holds several channels; save each in a folder of its own")
     others = [path.name for path, own in listing.formats.items() if own != kind]
     unread = [other for other in others if not other.lower().endswith(_DATA_SUFFIXES)]
     return Headers(unread, files=files)
+
+
+def _require_one_folder(listing: Listing, paths: list[Path]) -> None:
+    """Only DICOM's headers can say whether the files of several folders belong together."""
+    folders = list(dict.fromkeys(str(path.parent) for path in paths))
+    if len(folders) > 1:
+        raise InputError(
+            f"{listing.path} holds images in {len(folders):,} folders, such as {folders[0]} and "
+            f"{folders[1]}; choose one, by giving its path"
+        )
 
 
 def _dicom_headers(listing: Listing, progress: Progress) -> Headers:
@@ -90,5 +101,5 @@ def _counted(paths: list[Path], progress: Progress) -> Iterator[Path]:
             progress(done / len(paths))
 
 
-def _name_pattern(path: Path) -> str:
-    return re.sub(r"\d+", "0", path.name)
+def _name_pattern(path: Path) -> Path:
+    return path.with_name(re.sub(r"\d+", "0", path.name))

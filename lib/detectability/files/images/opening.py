@@ -6,8 +6,9 @@ from pathlib import Path
 from ...arrays import Array
 from ...errors import InputError
 from ...parallel import Progress
+from .archives import archive_of, naming_zips, with_zip_names
 from .dicom.series import chosen_series
-from .finding import Listing, find_files
+from .finding import Listing, descended, find_files
 from .headers import read_headers
 from .matching import joined
 from .stack import Axis, Spacing, Stack, axis_of_three, volume
@@ -27,13 +28,13 @@ class Images:
 
 
 def read_images(path: str | Path, image_axis: int | None = None) -> Images:
-    """Read a file or a folder of images into memory.
+    """Read a file, a folder or a zip of images into memory.
 
     A file that cannot be read is an error, and is never skipped.
 
     Args:
-        path: A file or a folder. `path::name` chooses among a folder's DICOM series or a
-            file's arrays.
+        path: A file, a folder or a zip. If a folder has no images of its own, the folders within
+            it are searched. `path::name` chooses among DICOM series, or among a file's arrays.
         image_axis: The axis that counts the images. By default it is the last in a MATLAB file,
             and otherwise the first.
 
@@ -52,6 +53,7 @@ def read_images(path: str | Path, image_axis: int | None = None) -> Images:
     return Images(stack.pixels(), stack.spacing)
 
 
+@naming_zips()
 def open_stack(source: str | Path, image_axis: int | None = None) -> Stack:
     """Find the images of `read_images`, and check that they are alike, without holding them."""
     stack = chosen_stack(find_files(source), image_axis)
@@ -65,6 +67,7 @@ def open_stack(source: str | Path, image_axis: int | None = None) -> Stack:
 
 def chosen_stack(listing: Listing, image_axis: int | None, progress: Progress = None) -> Stack:
     """The listing's one DICOM series or those that it names, or else all its files joined."""
+    listing = descended(listing)
     headers = read_headers(listing, image_axis, progress)
     if headers.frames:
         stack = chosen_series(listing.path, headers.frames, listing.name_within("DICOM"))
@@ -72,7 +75,12 @@ def chosen_stack(listing: Listing, image_axis: int | None, progress: Progress = 
             stack = _counted_along(listing.path, stack, axis_of_three(image_axis))
     else:
         stack = joined(listing.source, headers.files)
-    return replace(stack, source=listing.source, ignored=[*headers.unread, *stack.ignored])
+    return replace(
+        stack,
+        source=with_zip_names(listing.source),
+        slices=[replace(one, archive=archive_of(one.path)) for one in stack.slices],
+        ignored=[*headers.unread, *stack.ignored],
+    )
 
 
 def _counted_along(path: Path, frames: Stack, axis: int | None) -> Stack:

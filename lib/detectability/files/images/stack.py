@@ -12,6 +12,7 @@ import numpy as np
 from ...arrays import Array
 from ...errors import InputError, whole
 from ...grid import MAX_PIXELS
+from .archives import Archive, naming_zips
 
 Spacing = tuple[float, float] | None
 """Millimetres from one row to the next and from one column to the next; None if not recorded."""
@@ -44,7 +45,8 @@ class Slice:
     """One image: its `index` among the `count` in its file, and its first pixel's `position`.
 
     `array` is the name by which the user chose it from a .mat or .npz file, `volume` the number
-    of its volume in an array of four axes, and `patient` whom a DICOM header names.
+    of its volume in an array of four axes, and `patient` whom a DICOM header names. If the file
+    came out of a zip, holding that `archive` keeps it on disk.
     """
 
     path: Path
@@ -56,11 +58,17 @@ class Slice:
     array: str | None = None
     volume: int | None = None
     patient: str | None = None
+    archive: Archive | None = None
+
+    @property
+    def location(self) -> Path:
+        """Its file's path as the user knows it, which leads through the zip if there is one."""
+        return self.archive.location_of(self.path) if self.archive else self.path
 
     @property
     def file_name(self) -> str:
         """Its file, as the user would write it."""
-        return f"{self.path}::{self.array}" if self.array else str(self.path)
+        return f"{self.location}::{self.array}" if self.array else str(self.location)
 
     @property
     def name(self) -> str:
@@ -104,8 +112,14 @@ class Stack:
 
     @property
     def paths(self) -> list[Path]:
-        """The files, with links followed."""
+        """The files, with links followed. Those from a zip last only as long as the stack."""
         return [path.resolve() for path in dict.fromkeys(one.path for one in self.slices)]
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The user's own files: `paths`, with each zip in place of what was unpacked from it."""
+        files = (one.archive.path if one.archive else one.path for one in self.slices)
+        return [path.resolve() for path in dict.fromkeys(files)]
 
     @property
     def positions(self) -> Array | None:
@@ -121,11 +135,12 @@ class Stack:
         """Each image with its number, one at a time, in the order that is quickest to read."""
         for read, run in itertools.groupby(enumerate(self.slices), lambda pair: pair[1].read):
             wanted = sorted(run, key=lambda pair: pair[1].index)
-            images = read([one.index for _, one in wanted])
-            for (number, one), image in zip(wanted, images, strict=True):
-                for turn in one.turns:
-                    image = turn.of(image)
-                yield number, image
+            with naming_zips():
+                images = read([one.index for _, one in wanted])
+                for (number, one), image in zip(wanted, images, strict=True):
+                    for turn in one.turns:
+                        image = turn.of(image)
+                    yield number, image
 
     def pixels(self) -> Array:
         """All the images, as [image, row, col] in floating point."""

@@ -67,7 +67,7 @@ class Chosen:
     @property
     def identities(self) -> set[tuple[Path, int, str | None]]:
         """Equal for the same image, however its path was written."""
-        return {(one.path.resolve(), one.index, one.array) for one in self.stack.slices}
+        return {(one.location.resolve(), one.index, one.array) for one in self.stack.slices}
 
     @property
     def described(self) -> str:

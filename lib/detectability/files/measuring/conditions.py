@@ -246,7 +246,7 @@ def _measure(
         conventions=_conventions(opened, setup),
         picture=picture,
         same_images=opened.same_images,
-        paths=opened.present.whole.paths + opened.absent.whole.paths,
+        paths=opened.present.whole.inputs + opened.absent.whole.inputs,
         slices=opened.present.numbers,
     )
 

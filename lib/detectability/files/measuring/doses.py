@@ -10,6 +10,7 @@ from ... import studies
 from ...errors import InputError, fraction
 from ...parallel import Progress
 from ...typed import one_line
+from ..images.archives import enclosing_zip
 from ..reading import naming, split_source
 from ..tables import Row, read_table
 from .conditions import Measurement, measure_conditions
@@ -159,7 +160,7 @@ def _source(row: Row, column: str, folder: Path) -> str:
         location, name = split_source(row.cells[column].replace("\\", "/"))
     path = folder / location
     try:
-        path.stat()
+        (enclosing_zip(path) or path).stat()
     except (OSError, ValueError):
         raise InputError(
             f"{row.where}: {column} is {row.cells[column]!r}, but there is no {path}; "

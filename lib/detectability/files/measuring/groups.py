@@ -59,11 +59,11 @@ class GroupTable:
     def _label(self, image: Slice) -> str:
         """That of the row which says most: of the image, its file, or a folder that holds it."""
         number = image.index if image.volume is None else image.volume
-        file = _key(image.path)
+        file = _key(image.location)
         entries: list[_Entry] = [
             (file, array, own) for own in (number, None) for array in (image.array, None)
         ]
-        folders = ((_key(folder), None, None) for folder in image.path.absolute().parents)
+        folders = ((_key(folder), None, None) for folder in image.location.absolute().parents)
         for entry in itertools.chain(entries, folders):
             if entry in self.groups:
                 return self.groups[entry]

@@ -34,6 +34,12 @@ def read_header(path: Path) -> Any:
         return pydicom.dcmread(path, defer_size=2**12, force=True)
 
 
+def holds_pixels(path: Path) -> bool:
+    """Whether a DICOM file is an image, rather than a report, an index or the like."""
+    header = read_header(path)
+    return any(tag in header for tag in PIXEL_TAGS)
+
+
 @dataclass(frozen=True, slots=True)
 class Pixels:
     """Where a file's pixels `start`, and all that decoding needs, so that it is parsed only once.
