@@ -1,6 +1,7 @@
 """What the commands give back: JSON, tables, notes, progress bars and plots."""
 
 import json
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,16 @@ from rich.table import Table
 from rich.text import Text
 
 _QUIET_SECONDS = 1.0
+
+
+def prepare_streams() -> None:
+    """Make sure that d′, σ and the names of files can be printed, wherever the output goes."""
+    streams: list[Any] = [sys.stdout, sys.stderr]
+    for stream in streams:
+        # Windows gives a pipe or a file a code page that lacks these signs, so we write UTF-8
+        # there. A terminal keeps its own encoding, and shows a question mark for what it lacks.
+        encoding = stream.encoding if stream.isatty() else "utf-8"
+        stream.reconfigure(encoding=encoding, errors="replace")
 
 
 def print_json(result: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """What every reader shares: finding and opening a file, and naming it when it is at fault."""
 
+import errno
 import gzip
 import importlib
 import os
@@ -55,6 +56,14 @@ def encoding_of(data: bytes) -> str:
     return found["encoding"] or "utf-8"
 
 
+def header_text(line: bytes) -> str:
+    """A line of an image's header, which is in UTF-8 or, from older programs, in Latin-1."""
+    try:
+        return line.decode("utf-8")
+    except UnicodeDecodeError:
+        return line.decode("latin-1")
+
+
 def read_text(path: str | Path, limit: int = MAX_TEXT_BYTES) -> str:
     """The text of a UTF-8, UTF-16 or Windows-1252 file of at most `limit` bytes."""
     try:
@@ -91,10 +100,25 @@ def naming(where: object) -> Iterator[None]:
 
 
 @contextmanager
+def enough_memory(task: str) -> Iterator[None]:
+    """Report a lack of memory as what it is, so that it is not blamed on a sound file."""
+    try:
+        yield
+    except (MemoryError, OSError) as error:
+        if isinstance(error, OSError) and error.errno != errno.ENOMEM:
+            raise
+        raise InputError(
+            f"there is not enough memory to {task}; close other programs, or use fewer or smaller "
+            "images"
+        ) from error
+
+
+@contextmanager
 def naming_damage(path: Path) -> Iterator[None]:
     """Report whatever a library raises on a damaged file as an error that names the file."""
     try:
-        yield
+        with enough_memory(f"read {path}"):
+            yield
     except InputError:
         raise
     except Exception as error:  # Parsers of binary files raise a dozen unrelated kinds.

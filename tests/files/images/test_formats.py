@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 
 from detectability import InputError
 from detectability.files import read_images
+from detectability.files.images.opening import open_stack
 from image_files import save_itk
 from saved_images import PRESENT, dicom, imagej, interfile, nifti, nrrd, tiff
 
@@ -160,6 +161,40 @@ def test_a_tiff_cut_between_pages_is_refused(tmp_path):
         os.truncate(path, file.pages[4].offset)
     with pytest.raises(InputError, match="breaks off after 4"):
         read_images(path)
+
+
+@pytest.mark.parametrize("options", [{}, {"truncate": True}, {"tile": (16, 16)}])
+def test_a_tiff_cut_within_its_pixels_is_refused_before_they_are_read(tmp_path, options):
+    # New versions of tifffile fill in the missing pixels with zeros, so reading would not show it.
+    path = tiff(tmp_path / "a", SHORTS if "truncate" in options else SHORTS[0], **options)
+    os.truncate(path, path.stat().st_size - 100)
+    with pytest.raises(InputError, match="truncated"):
+        open_stack(path)
+
+
+def test_channels_are_found_whatever_tifffile_calls_them(tmp_path, monkeypatch):
+    # The keys of `sizes` are words in some versions of tifffile, and letters in others.
+    monkeypatch.setattr(tifffile.TiffPageSeries, "sizes", {"C": 2, "Y": 32, "X": 40})
+    for index in range(3):
+        imagej(tmp_path / f"{index}", STACK[index : index + 2], "CYX")
+    with pytest.raises(InputError, match="several channels"):
+        read_images(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda p: save_itk(p.with_suffix(".mhd"), STACK),
+        lambda p: save_itk(p.with_suffix(".nhdr"), STACK),
+        lambda p: interfile(p, STACK.astype("<f4").tobytes(), *STIR, *FLOATS),
+    ],
+)
+def test_a_header_in_latin_1_finds_its_data_file(tmp_path, save):
+    header = save(tmp_path / "scan")
+    (data,) = set(tmp_path.iterdir()) - {header}
+    data.rename(data.with_stem("Körper"))
+    header.write_bytes(header.read_bytes().replace(b"scan.", "Körper.".encode("latin-1")))
+    np.testing.assert_array_equal(read_images(header).pixels, STACK)
 
 
 def test_a_png_keeps_its_pixel_size_and_loses_its_opacity(tmp_path):

@@ -1,9 +1,11 @@
+import errno
 import gzip
 import itertools
 import json
 import struct
 import sys
 import tracemalloc
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -213,6 +215,18 @@ def test_a_folder_past_the_limit_is_refused_whole_but_can_be_streamed(tmp_path, 
     with pytest.raises(InputError, match="limit"):
         read_images(tmp_path)
     np.testing.assert_array_equal([x for _, x in open_stack(tmp_path).images()], STACK)
+
+
+@pytest.mark.parametrize(
+    ("function", "error"),
+    [("load", OSError(errno.ENOMEM, "Cannot allocate memory")), ("empty", MemoryError())],
+)
+def test_a_lack_of_memory_is_not_blamed_on_the_file(tmp_path, monkeypatch, function, error):
+    np.save(tmp_path / "a.npy", STACK)
+    with monkeypatch.context() as patch:
+        patch.setattr(np, function, Mock(side_effect=error))
+        with pytest.raises(InputError, match="^there is not enough memory to .*a.npy"):
+            read_images(tmp_path / "a.npy")
 
 
 def test_without_the_extra_numpy_files_are_read_and_others_say_what_to_install(

@@ -1,6 +1,5 @@
-"""Interfile, as SPECT and PET programs write it: version 3.3, and STIR's and CASToR's dialects."""
+"""Interfile, as SPECT and PET programs write it: version 3.3, and the dialects derived from it."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ..reading import MAX_TEXT_BYTES, damaged, first_bytes, naming_damage
+from ..reading import MAX_TEXT_BYTES, damaged, first_bytes, header_text, naming_damage
 from .raw import data_file, raw_reader
 from .stack import Axis, Stack, stack_shape, volume
 
@@ -22,6 +21,17 @@ _COUNTS = (
     *("matrix size [3]", "total number of images", "number of slices"),
     *("number of images/energy window", "number of projections"),
 )
+# The keys that count images of unlike kinds, and what to call those.
+_UNLIKE = {
+    "number of energy windows": "energy windows",
+    "number of time windows": "gating windows",
+    "number of images in time window": "gates",
+    "number of frame groups": "groups of time frames, each with its own duration",
+}
+_SLOPES = "NUD/rescale slope", "data rescale slope", "image slope"
+_INTERCEPTS = "NUD/rescale intercept", "data rescale offset", "image intercept"
+_SIEMENS_PIXEL_SIZE = "scale factor (mm/pixel) [{}]"
+_PRINTED_PRECISION = 1e-4  # Headers print their numbers to five digits or more.
 _BLOCK_BYTES = 2048
 _BYTE_ORDER = "imagedata byte order"
 
@@ -38,14 +48,15 @@ def open_interfile(path: Path, image_axis: int | None) -> Stack:
         for key in ("data compression", "data encode"):
             if header.text(key).lower() not in ("", "none"):
                 raise InputError(f"{path} has {key} {header.text(key)}; export it without")
-        if header.number("number of energy windows", default=1) > 1:
-            raise InputError(f"{path} holds several energy windows; export each on its own")
+        for key, things in _UNLIKE.items():
+            if header.number(key, default=1) > 1:
+                raise InputError(f"{path} holds several {things}; export each on its own")
         frames = int(header.number("matrix size [4]", "number of time frames", default=1))
         count = header.number(*_COUNTS, default=1)
         if not header.text("matrix size [3]") and count > 1:  # Version 3.3 counts every image.
             frames = 1
         sides = [header.number(f"matrix size [{axis}]") for axis in (1, 2)] + [count, frames]
-        names = "scaling factor (mm/pixel) [{}]", "scale factor (mm/pixel) [{}]"
+        names = "scaling factor (mm/pixel) [{}]", _SIEMENS_PIXEL_SIZE
         axes = [
             Axis(int(side), header.number(*(name.format(axis) for name in names), default=0))
             for axis, side in enumerate(sides, 1)
@@ -88,11 +99,13 @@ class _Header:
     def of(cls, path: Path) -> "_Header":
         values: dict[str, set[str]] = {}
         for line in first_bytes(path, MAX_TEXT_BYTES).splitlines():
-            key, _, value = os.fsdecode(line).partition(";")[0].partition(":=")
+            key, _, value = header_text(line).partition(";")[0].partition(":=")
             if _plain(key) == "endofinterfile":
                 return cls(path, values)
             if value.strip():
                 values.setdefault(_plain(key), set()).add(value.strip())
+        if _plain(_SIEMENS_PIXEL_SIZE.format(1)) in values:  # Siemens never writes that line.
+            return cls(path, values)
         raise InputError(
             f"{path} seems truncated, and may have lost a scale factor; if it is whole, end it "
             "with the line '!END OF INTERFILE :='"
@@ -162,14 +175,30 @@ def _offsets(header: _Header, frames: int) -> list[int]:
     return [int(header.number(key, f"{key} [1]", default=block))]
 
 
-def _scaling(header: _Header, frames: int) -> tuple[Any, float, str | None]:
-    """The slopes, the intercept and the units. Programs repeat the slope in the units' place."""
+def _scaling(header: _Header, frames: int) -> tuple[Any, Any, str | None]:
+    """The slopes, the intercept and the units."""
     units = header.text("quantification units")
-    factor = float(units) if re.fullmatch(r"[-+.\d]+([eE][-+]?\d+)?", units) else None
-    others = "image scaling factor", "NUD/rescale slope", "data rescale slope"
-    slopes = [
-        header.numbers(f"image scaling factor [{i + 1}]", *others, default=factor or 1)
+    keys = list(_SLOPES)
+    if re.fullmatch(r"[-+.\d]+([eE][-+]?\d+)?", units):  # Some programs write a slope here.
+        keys.append("quantification units")
+        units = ""
+    by_frame = [
+        header.numbers(f"image scaling factor [{i + 1}]", "image scaling factor", default=1)
         for i in range(frames)
     ]
-    intercept = header.number("NUD/rescale intercept", "data rescale offset", default=0)
-    return np.ravel(slopes), intercept, units if units and factor is None else None
+    slopes = {"image scaling factor": np.ravel(by_frame)}
+    slopes |= {key: np.array(header.numbers(key, default=1)) for key in keys}
+    intercepts = {key: np.array(header.number(key, default=0)) for key in _INTERCEPTS}
+    return _agreed(header, slopes, 1.0), _agreed(header, intercepts, 0.0), units or None
+
+
+def _agreed(header: _Header, stated: dict[str, Any], neutral: float) -> Any:
+    """The one value that several keys state. Programs repeat it, or leave the others `neutral`."""
+    used = [key for key, value in stated.items() if np.any(value != neutral)]
+    for key in used[1:]:
+        if not np.allclose(stated[key], stated[used[0]], rtol=_PRINTED_PRECISION, atol=0):
+            raise InputError(
+                f"{header.path} gives one scale as its {used[0]} and another as its {key}; "
+                "remove the line that does not apply"
+            )
+    return stated[used[0]] if used else neutral

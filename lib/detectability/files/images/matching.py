@@ -20,7 +20,8 @@ _TURNS = [Turn(*choices) for choices in itertools.product((False, True), repeat=
 def oriented(stack: Stack, model: Stack) -> tuple[Stack, str]:
     """`stack` with its axes and its slices running as those of `model`; and the change in words."""
     turn = _turn_to(stack, model)
-    stack, changes = stack.turned(turn), [in_words(turn)] * any(turn)
+    stack = stack.turned(turn)
+    changes = [in_words(turn)] if any(turn) else []
     if _travel(stack) @ _travel(model) < -0.5:
         stack = replace(stack, slices=stack.slices[::-1])
         changes.append("taken in reverse order")
@@ -51,10 +52,12 @@ def joined(source: str, parts: Sequence[Stack]) -> Stack:
     for part in parts:
         part = oriented(part, model)[0]
         require_alike(model, part)
-        if (part.spacing is None) != (model.spacing is None):
+        if _records_spacing(part) != _records_spacing(model):
             raise _unlike_spacing(model, part)
         slices += part.slices
-    return replace(model, source=source, slices=slices)
+    doubt = next((part.spacing_doubt for part in parts if part.spacing_doubt), None)
+    spacing = None if doubt else model.spacing
+    return replace(model, source=source, slices=slices, spacing=spacing, spacing_doubt=doubt)
 
 
 def same_spacing(first: Spacing, second: Spacing) -> bool:
@@ -126,6 +129,10 @@ def _travel(stack: Stack) -> Array:
         if np.all(np.diff(positions @ whole) > 0):
             return whole / np.linalg.norm(whole)
     return np.zeros(3)
+
+
+def _records_spacing(stack: Stack) -> bool:
+    return bool(stack.spacing or stack.spacing_doubt)
 
 
 def _plain(units: str) -> str:

@@ -4,7 +4,6 @@ Its own library, in ITK, fills a short file with whatever memory held, and print
 """
 
 import math
-import os
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ..reading import damaged, naming_damage
+from ..reading import damaged, header_text, naming_damage
 from .raw import data_files, raw_reader
-from .stack import Axis, Stack, grey, read_whole, stack_shape, volume
+from .stack import MILLIMETRES, Axis, Stack, grey, read_whole, stack_shape, volume
 
 _TYPES = {
     **{"CHAR": "i1", "SHORT": "i2", "INT": "i4", "LONG": "i4", "LONG_LONG": "i8", "FLOAT": "f4"},
@@ -48,7 +47,10 @@ def open_metaimage(path: Path, image_axis: int | None) -> Stack:
             stored = read_whole(path, shape, lambda: _unpacked(parts, dtype, shape, text))
         else:
             stored = raw_reader(parts, dtype, shape)
+        unit = MILLIMETRES.get(fields.get("DistanceUnits", "").lower())
         steps = numbers("ElementSpacing", "ElementSize")
+        if steps is not None:
+            steps *= unit or 1
         matrix = numbers("TransformMatrix", "Orientation", "Rotation")
         rows = None if matrix is None else matrix.reshape(len(sides), -1)
         axes = [
@@ -60,8 +62,8 @@ def open_metaimage(path: Path, image_axis: int | None) -> Stack:
     def read(indices: Sequence[int]) -> Iterator[Any]:
         return (grey(path, image) for image in stored(indices))
 
-    origin = np.zeros(3) if origin is None else np.r_[origin, 0, 0][:3]
-    return volume(path, axes[::-1], read, image_axis, origin, states_unit=False)
+    origin = np.zeros(3) if origin is None else np.r_[origin, 0, 0][:3] * (unit or 1)
+    return volume(path, axes[::-1], read, image_axis, origin, states_unit=bool(unit))
 
 
 def _header(path: Path) -> tuple[dict[str, str], list[str], int]:
@@ -69,11 +71,11 @@ def _header(path: Path) -> tuple[dict[str, str], list[str], int]:
     fields = {}
     with path.open("rb") as stream:
         for line in stream:
-            key, _, value = map(str.strip, os.fsdecode(line).lstrip("\ufeff").partition("="))
+            key, _, value = map(str.strip, header_text(line).lstrip("\ufeff").partition("="))
             fields[key] = value
             if key == "ElementDataFile":
                 end = stream.tell()
-                return fields, [*map(os.fsdecode, stream)] if value[:4] == "LIST" else [], end
+                return fields, [*map(header_text, stream)] if value[:4] == "LIST" else [], end
     raise damaged(path, "its header names no ElementDataFile")
 
 

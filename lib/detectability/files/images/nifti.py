@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from scipy.io import loadmat
 
 from ...errors import InputError
 from ..reading import damaged, naming_damage, needed_for, open_bytes
-from .stack import MILLIMETRES, Axis, Stack, not_grey, stack_shape, volume
+from .matching import same_spacing
+from .stack import MILLIMETRES, Axis, Spacing, Stack, not_grey, stack_shape, volume
 
 _TO_PATIENT = np.array([-1, -1, 1])  # NIfTI counts towards the right and the front.
 
@@ -54,7 +56,22 @@ def open_nifti(path: Path, image_axis: int | None) -> Stack:
             stream.read(1)  # At its end, gzip tests its checksum.
 
     origin = None if affine is None else affine[:3, 3] * _TO_PATIENT * (unit or 1)
-    return volume(path, axes[::-1], read, image_axis, origin, states_unit=bool(unit))
+    stack = volume(path, axes[::-1], read, image_axis, origin, states_unit=bool(unit))
+    if not ("sform_code" in header and header["sform_code"] > 0):
+        return stack
+    lengths = np.linalg.norm(columns, axis=1) * (unit or 1)
+    scaled = [axis._replace(step=length) for axis, length in zip(axes, lengths, strict=False)]
+    by_sform = volume(path, [*scaled, *axes[3:]][::-1], read, image_axis).spacing
+    return _checked_against(stack, by_sform)
+
+
+def _checked_against(stack: Stack, by_sform: Spacing) -> Stack:
+    """The sform records the pixel size a second time, and programs differ on which to believe."""
+    if not (stack.spacing and by_sform) or same_spacing(stack.spacing, by_sform):
+        return stack
+    sizes = ["{:g} × {:g} mm".format(*spacing) for spacing in (stack.spacing, by_sform)]
+    doubt = f"records two pixel sizes, {sizes[0]} in its pixdim and {sizes[1]} in its sform"
+    return replace(stack, spacing=None, spacing_doubt=doubt)
 
 
 def partner(path: Path, suffix: str) -> Path:

@@ -1,6 +1,5 @@
 """NRRD, through pynrrd."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ..reading import damaged, naming_damage, needed_for
+from ..reading import damaged, header_text, naming_damage, needed_for
 from .raw import data_files
 from .stack import MILLIMETRES, Axis, Stack, grey, read_whole, stack_shape, volume
 
@@ -58,7 +57,7 @@ def _header_lines(path: Path) -> tuple[list[str], str | None, list[str], int]:
     lines, entry, below = [], None, []
     with path.open("rb") as stream:
         for raw in stream:
-            if not (line := os.fsdecode(raw).strip()):
+            if not (line := header_text(raw).strip()):
                 break
             if entry and entry.startswith("LIST"):
                 below.append(line)

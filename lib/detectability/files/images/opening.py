@@ -6,6 +6,7 @@ from pathlib import Path
 from ...arrays import Array
 from ...errors import InputError
 from ...parallel import Progress
+from ..reading import enough_memory
 from .archives import archive_of, naming_zips, with_zip_names
 from .dicom.series import chosen_series
 from .finding import Listing, descended, find_files
@@ -20,7 +21,8 @@ class Images:
 
     Attributes:
         pixels: The values, as [image, row, col] in floating point.
-        spacing: The mm between rows and between columns; None if not recorded.
+        spacing: The mm between rows and between columns; None if not recorded, or if the
+            headers give more than one size.
     """
 
     pixels: Array = field(repr=False)
@@ -50,7 +52,8 @@ def read_images(path: str | Path, image_axis: int | None = None) -> Images:
     ((20, 8, 8), None)
     """
     stack = open_stack(path, image_axis)
-    return Images(stack.pixels(), stack.spacing)
+    with enough_memory(f"hold all of {path}"):
+        return Images(stack.pixels(), stack.spacing)
 
 
 @naming_zips()

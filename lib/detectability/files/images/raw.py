@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ..reading import damaged, naming_damage
+from ..reading import damaged, header_text, naming_damage
 from .stack import Reader
 
 
@@ -20,7 +21,9 @@ def data_file(header: Path, name: str) -> Path:
         if path.is_file():
             return path
     beside = PureWindowsPath(name).name.casefold()  # On Windows, its letter case did not matter.
-    if len(alike := [p for p in header.parent.iterdir() if p.name.casefold() == beside]) == 1:
+    # A file's name may be in Latin-1 as well, so it is decoded in the same way as the header.
+    names = {path: header_text(os.fsencode(path.name)) for path in header.parent.iterdir()}
+    if len(alike := [path for path in names if names[path].casefold() == beside]) == 1:
         return alike[0]
     raise InputError(f"{header.parent / name} is missing, and {header.name} needs it")
 

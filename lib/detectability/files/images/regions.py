@@ -9,6 +9,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...parallel import Progress
+from ..reading import enough_memory
 from .stack import Stack, within_limit
 
 
@@ -81,6 +82,7 @@ class Cut:
     means: dict[tuple[int, ...], MeanImage] = field(repr=False)
 
 
+@enough_memory("hold the regions")
 def cut_regions(stack: Stack, requests: Sequence[Request], progress: Progress = None) -> Cut:
     """Read each image that is wanted once, and hold only one whole image at a time."""
     size = sum(len(numbers) * math.prod(region.shape) for region, numbers in requests)

@@ -88,7 +88,8 @@ class Stack:
     `orientation` has the unit vectors down a column and along a row. They and the positions are
     in DICOM's patient coordinates: mm towards the left, the back and the head. Positions in one
     `frame_of_reference` share their origin. `units` are the values'. Each is None if not recorded.
-    `ignored` files lie beside the stack's own.
+    `ignored` files lie beside the stack's own. If the headers give several pixel sizes, `spacing`
+    is None and `spacing_doubt` says why, in words that follow the stack's name.
     """
 
     source: str
@@ -99,6 +100,7 @@ class Stack:
     units: str | None = None
     frame_of_reference: str | None = None
     ignored: Sequence[str] = ()
+    spacing_doubt: str | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:

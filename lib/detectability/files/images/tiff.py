@@ -2,6 +2,7 @@
 
 import logging
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,9 @@ def holds_channels(path: Path) -> bool:
     Many are not: tifffile calls any stack's first axis that, unless it is told otherwise.
     """
     with _opened(path) as file:
-        return 1 < file.series[0].sizes.get("channel", 1) <= _MAX_CHANNELS
+        series = file.series[0]
+        sizes = dict(zip(series.axes, series.shape, strict=True))
+        return 1 < sizes.get("C", 1) <= _MAX_CHANNELS
 
 
 def _opened(path: Path) -> Any:
@@ -47,7 +50,7 @@ def _opened(path: Path) -> Any:
 
 
 def _require_whole(path: Path, file: Any) -> None:
-    """Of a file that is cut between pages, tifffile gives the pages before the cut."""
+    """Of a file that is cut short, tifffile gives the pages before the cut, or pads with zeros."""
     count, width = len(file.pages), file.tiff.offsetsize
     file.filehandle.seek(file.pages.next_page_offset)
     if not count or file.filehandle.read(width) != bytes(width):
@@ -55,6 +58,17 @@ def _require_whole(path: Path, file: Any) -> None:
     claimed = (file.imagej_metadata or {}).get("images", 1)
     if claimed > count and file.series[0].kind != "imagej":
         raise damaged(path, f"it has {count} of its {claimed} images")
+    for series in file.series:
+        ends = [_end_of(page) for page in series if page is not None]
+        if series.is_truncated and series.dataoffset:  # One page stands for all of the images.
+            ends.append(series.dataoffset + series.nbytes)
+        if max(ends, default=0) > file.filehandle.size:
+            raise damaged(path, f"{file.filehandle.size:,} bytes, not {max(ends):,}")
+
+
+def _end_of(page: Any) -> int:
+    """The byte after the last of a page's strips or tiles."""
+    return max(map(operator.add, page.dataoffsets, page.databytecounts), default=0)
 
 
 def _series(path: Path, file: Any, number: int, image_axis: int | None) -> Stack:

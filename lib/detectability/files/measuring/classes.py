@@ -158,6 +158,11 @@ def _open(
             f"{present} has too many images of {rows} × {cols} to measure them whole; "
             "give the lesion's place with `at` and the side of its region with `size`"
         )
+    for stack in (first, second):
+        if stack.spacing_doubt and setup.pixel is None:
+            raise InputError(
+                f"{stack.source} {stack.spacing_doubt}; give the size at the lesion with `pixel`"
+            )
     spacing = setup.spacing(first.spacing or second.spacing)
     regions = (counts[0] + counts[1] * max(len(setup.absent_at), 1)) // ours.depth
     lesions = setup.lesions(first.image_shape, spacing, regions)

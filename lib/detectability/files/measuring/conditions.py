@@ -16,7 +16,7 @@ from ...studies.findings.finding import stop_unless_allowed
 from ..images.matching import moved_forms, same_spacing
 from ..images.regions import MeanImage, Region, Request, cut_regions
 from ..images.stack import Stack
-from ..reading import naming
+from ..reading import enough_memory, naming
 from .classes import Chosen, Condition, Opened, Source, open_conditions
 from .setup import Lesion, Setup
 
@@ -79,8 +79,8 @@ def measure_images(
     """Estimate the SNR at each of `setup`'s lesions, holding only the regions in memory.
 
     Args:
-        present: The signal-present images: a file or a folder, as for `read_images`. Volumes are
-            an array of four axes, or a folder with a file or a folder for each.
+        present: The signal-present images: a file, a folder or a zip, as for `read_images`.
+            Volumes are an array of four axes, or a folder with a file or a folder for each.
         absent: The signal-absent images; None takes them from `present`, at `setup`'s
             `absent_slices` or `absent_at`. They are flipped or transposed to match `present`.
         setup: Which images to use, where to look, and through which channels.
@@ -134,6 +134,7 @@ def compare_images(
     return one, two, [studies.compare(a, b, paired, each, margin) for a, b in pairs]
 
 
+@enough_memory("measure these images")
 def measure_conditions(
     conditions: Sequence[Condition], setup: Setup, level: float, progress: Progress
 ) -> list[Measurement]:

@@ -1,24 +1,23 @@
 """Each frame of a DICOM file, with its geometry and what places it in a series."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...reading import damaged, naming_damage, without_warnings
-from ..stack import Slice, Stack, recorded, unit_vectors
+from ..stack import Slice, Spacing, Stack, recorded, unit_vectors
+from .kinds import Traits, duration_of, image_type, kind_of, settings_of
 from .pixels import PIXEL_TAGS, Pixels, read_header
+from .scales import scale_of
+from .tags import Tags
 
 _SPACINGS = "ImagerPixelSpacing", "NominalScannedPixelSpacing", "ImagePlanePixelSpacing"
-_COMPONENTS = {
-    **dict.fromkeys(["P", "PHASE", "PHASE MAP"], "phase"),
-    **dict.fromkeys(["R", "REAL"], "real"),
-    **dict.fromkeys(["I", "IMAGINARY"], "imaginary"),
-}
-_GE_COMPONENT, _GE_WORDS = 0x0043102F, {1: "P", 2: "R", 3: "I"}  # GE leaves it out of ImageType.
+# A contact view is magnified by less than this, and by an amount that varies with the patient's
+# thickness, so it keeps the detector's pixel size. Magnification views use factors of 1.5 to 2.
+_CONTACT_MAGNIFICATION = 1.1
 _TOWARDS = dict(zip("LPHRAF", np.vstack([np.eye(3), -np.eye(3)]), strict=True))
 
 
@@ -26,7 +25,7 @@ _TOWARDS = dict(zip("LPHRAF", np.vstack([np.eye(3), -np.eye(3)]), strict=True))
 class Frame:
     """One image as a `stack` of its own, and what places it among others.
 
-    `kind` tells apart what one series may hold, such as ("phase", "TE 10"). `order` is the
+    Its `kind`, `settings` and `duration` tell apart what one series may hold. `order` is the
     acquisition and instance numbers, and `depth` the mm along the normal by which it is sorted.
     """
 
@@ -34,10 +33,17 @@ class Frame:
     uid: str
     number: str
     description: str
-    kind: tuple[str, ...]
+    kind: Traits
+    settings: Traits
+    duration: float
     localiser: bool
     order: tuple[float, float]
     depth: float
+
+    @property
+    def path(self) -> Path:
+        """Its file."""
+        return self.stack.slices[0].path
 
 
 def is_dicom(path: Path, start: bytes) -> bool:
@@ -61,56 +67,22 @@ def read_frames(path: Path) -> list[Frame]:
         shared = list(header.get("SharedFunctionalGroupsSequence") or [])
         if 0 < len(own) < pixels.count:
             raise damaged(path, f"it describes {len(own)} of its {pixels.count} frames")
-        tags = [_Tags(header, [*own[i : i + 1], *shared]) for i in range(pixels.count)]
-        rescales = [_rescale(one) for one in tags]
+        tags = [Tags(header, [*own[i : i + 1], *shared], i) for i in range(pixels.count)]
+        scales = [scale_of(one) for one in tags]
 
         def read(indices: Sequence[int]) -> Iterator[Any]:
             with naming_damage(path):
                 for index, stored in zip(indices, pixels.stored(indices), strict=True):
-                    yield pixels.values(stored, *rescales[index])
+                    yield pixels.values(stored, scales[index])
 
-        return [_frame(pixels, index, one, read) for index, one in enumerate(tags)]
-
-
-class _Tags(NamedTuple):
-    """One frame's tags. An enhanced file keeps them in functional `groups`, its own or shared."""
-
-    header: Any
-    groups: list[Any]
-
-    def get(self, keyword: str, group: str = "") -> Any:
-        for holder in self.groups if group else ():
-            if (items := holder.get(group)) and keyword in items[0]:
-                return items[0].get(keyword)
-        return self.header.get(keyword)
-
-    def text(self, keyword: str, group: str = "") -> str:
-        value = self.get(keyword, group)
-        return "" if value is None else str(value).strip()
-
-    def numbers(self, keyword: str, count: int, group: str = "") -> list[float] | None:
-        """None if the tag is absent, empty or malformed."""
-        try:
-            value = self.get(keyword, group)
-            numbers = [float(x) for x in (value if count > 1 else [value])]
-        except (TypeError, ValueError):
-            return None
-        return numbers if len(numbers) == count and all(map(math.isfinite, numbers)) else None
-
-    def number(self, keyword: str, group: str = "") -> float:
-        return (self.numbers(keyword, 1, group) or [0.0])[0]
+        return [_frame(pixels, one, read, scales[one.index].units) for one in tags]
 
 
-def _rescale(tags: _Tags) -> tuple[float, float]:
-    group = "PixelValueTransformationSequence"
-    slope = tags.number("RescaleSlope", group) or 1.0
-    return slope, tags.number("RescaleIntercept", group)
-
-
-def _frame(pixels: Pixels, index: int, tags: _Tags, read: Any) -> Frame:
+def _frame(pixels: Pixels, tags: Tags, read: Any, units: str | None) -> Frame:
+    index = tags.index
     placed = tags
     if detectors := tags.get("DetectorInformationSequence"):  # Where SPECT keeps its geometry.
-        placed = tags if "ImagePositionPatient" in tags.header else _Tags(detectors[0], [])
+        placed = tags if "ImagePositionPatient" in tags.header else Tags(detectors[0], [])
     cosines = placed.numbers("ImageOrientationPatient", 6, "PlaneOrientationSequence")
     orientation = unit_vectors(cosines[3:], cosines[:3]) if cosines else _lettered(tags)
     corner = placed.numbers("ImagePositionPatient", 3, "PlanePositionSequence")
@@ -119,52 +91,60 @@ def _frame(pixels: Pixels, index: int, tags: _Tags, read: Any) -> Frame:
     position = None if corner is None else np.array(corner)
     depth = 0.0 if position is None else round(float(normal @ position), 3)
     if position is not None and index and not tags.groups:  # One position, and then even steps.
-        position = position + index * tags.number("SpacingBetweenSlices") * normal
-    steps = tags.numbers("PixelSpacing", 2, "PixelMeasuresSequence")
-    for keyword in _SPACINGS:
-        steps = steps if steps and min(steps) > 0 else tags.numbers(keyword, 2)
-    types = tags.get("FrameType", "MRImageFrameTypeSequence") or tags.get("ImageType") or []
-    types = [types] if isinstance(types, str) else list(types)
-    kind = _kind(tags, index, types)
-    units = tags.text("Units") or tags.text("RescaleType", "PixelValueTransformationSequence")
+        steps = tags.entry("SliceVector") - 1 if "SliceVector" in tags.header else index
+        position = position + steps * tags.number("SpacingBetweenSlices") * normal
+    kind = kind_of(tags)
     patient = tags.text("PatientID") or tags.text("PatientName") or None
     image = Slice(pixels.path, index, pixels.count, read, position, patient=patient)
     stack = Stack(
         image.name,
         [image],
         (pixels.options["rows"], pixels.options["columns"]),
-        recorded(*steps) if steps else None,
+        _spacing(tags),
         orientation,
-        "phase" if "phase" in kind else None if units in ("", "US") else units,
+        "phase" if kind["component"] == "phase" else units,
         tags.text("FrameOfReferenceUID") or None,
     )
-    labels = map(tags.text, ("SeriesInstanceUID", "SeriesNumber", "SeriesDescription"))
-    order = tags.number("AcquisitionNumber"), tags.number("InstanceNumber")
-    uid, number, description = labels
-    return Frame(stack, uid, number, description, kind, "LOCALIZER" in types, order, depth)
+    return Frame(
+        stack,
+        uid=tags.text("SeriesInstanceUID"),
+        number=tags.text("SeriesNumber"),
+        description=tags.text("SeriesDescription"),
+        kind=kind,
+        settings=settings_of(tags),
+        duration=duration_of(tags),
+        localiser="LOCALIZER" in image_type(tags),
+        order=(tags.number("AcquisitionNumber"), tags.number("InstanceNumber")),
+        depth=depth,
+    )
 
 
-def _lettered(tags: _Tags) -> Any:
+def _spacing(tags: Tags) -> Spacing:
+    """The size of a pixel in the patient, which in a magnified view is less than the detector's."""
+    steps = tags.numbers("PixelSpacing", 2, "PixelMeasuresSequence")
+    for keyword in _SPACINGS:
+        steps = steps if steps and min(steps) > 0 else tags.numbers(keyword, 2)
+    if not steps:
+        return None
+    down, across = steps
+    at_detector = steps == tags.numbers("ImagerPixelSpacing", 2)
+    if at_detector and (factor := _magnification(tags)) > _CONTACT_MAGNIFICATION:
+        return recorded(down / factor, across / factor)
+    return recorded(down, across)
+
+
+def _magnification(tags: Tags) -> float:
+    """The factor by which a radiograph is enlarged; 0 if that is not recorded."""
+    if stated := tags.number("EstimatedRadiographicMagnificationFactor"):
+        return stated
+    to_patient = tags.number("DistanceSourceToPatient")
+    return tags.number("DistanceSourceToDetector") / to_patient if to_patient else 0.0
+
+
+def _lettered(tags: Tags) -> Any:
     """A radiograph's orientation, from the letters for the way that its rows and columns run."""
     letters = [word[:1] for word in tags.get("PatientOrientation") or ()]
     if len(letters) != 2 or not set(letters) <= set(_TOWARDS):
         return None
     across, down = (_TOWARDS[letter] for letter in letters)
     return None if across @ down else np.array([down, across])
-
-
-def _kind(tags: _Tags, index: int, types: list[str]) -> tuple[str, ...]:
-    """What sets an image apart from others of its series that must not be pooled with it."""
-    if "EnergyWindowVector" in tags.header:
-        vectors = {"window": "EnergyWindowVector", "detector": "DetectorVector"}
-        found = {name: np.atleast_1d(tags.get(key) or 1) for name, key in vectors.items()}
-        return tuple(f"{name} {x[index % len(x)]}" for name, x in found.items())
-    words = [tags.text("ComplexImageComponent", "MRImageFrameTypeSequence"), *types[2:]]
-    if _GE_COMPONENT in tags.header and tags.text("Modality") == "MR":
-        private = tags.header[_GE_COMPONENT]
-        if private.private_creator == "GEMS_PARM_01" and private.VM == 1:
-            words.append(_GE_WORDS.get(private.value, ""))
-    component = next((_COMPONENTS[word] for word in words if word in _COMPONENTS), "magnitude")
-    echo = tags.number("EffectiveEchoTime", "MREchoSequence") or tags.number("EchoTime")
-    weighting = tags.number("DiffusionBValue", "MRDiffusionSequence")
-    return component, f"TE {echo:.3g}", f"b {weighting:g}"

@@ -12,6 +12,7 @@ import numpy as np
 from ....errors import InputError
 from ...reading import damaged, naming_damage, needed_for, without_warnings
 from ..stack import grey, stack_shape
+from .scales import Scale
 
 PIXEL_TAGS = {
     0x7FE00010: "PixelData",
@@ -24,6 +25,9 @@ _CODECS = {
     **dict.fromkeys(["4.80", "4.81"], "jpegls_decode"),
     **dict.fromkeys(["4.90", "4.91", "4.201", "4.202", "4.203"], "jpeg2k_decode"),
 }
+_LOSSY = ("4.50", "4.51", "4.81", "4.91", "4.203")
+_JPEG_START = b"\xff\xd8"
+_JPEG_FRAME_MARKERS = (0xC0, 0xC1, 0xC2, 0xC3, 0xF7)  # JPEG's four processes, and JPEG-LS.
 _SYNTAX_ROOT = "1.2.840.10008.1.2"
 
 
@@ -92,28 +96,31 @@ class Pixels:
                 decode = getattr(needed_for(self.path, "imagecodecs"), codec)
                 frames = pydicom.encaps.generate_frames(stream, number_of_frames=self.count)
                 wanted = set(indices)
-                yield from (self._signed(decode(x)) for i, x in enumerate(frames) if i in wanted)
+                for index, frame in enumerate(frames):
+                    if index in wanted:
+                        yield self._in_range(decode(frame), self._precision(frame))
                 return
             decoder, start = pydicom.pixels.get_decoder(self.syntax), stream.tell()
             for index in indices:
                 stream.seek(start)
                 yield decoder.as_array(stream, index=index, **self.options)[0]
 
-    def values(self, stored: Any, slope: float, intercept: float) -> Any:
+    def values(self, stored: Any, scale: Scale) -> Any:
         """What a stored frame stands for. MONOCHROME1 is turned over, so that bright is high."""
         sense = self.options["photometric_interpretation"]
-        if self.tabled:
+        shape = self.options["rows"], self.options["columns"], -1
+        if self.tabled and not scale.is_mapping:
             tables = needed_for(self.path, "pydicom").pixels
             apply = tables.apply_color_lut if "PALETTE" in sense else tables.apply_modality_lut
-            stored, slope, intercept = apply(stored, read_header(self.path)), 1.0, 0.0
-        image = grey(self.path, stored.reshape(self.options["rows"], self.options["columns"], -1))
-        if sense == "MONOCHROME1":
-            signed = self.options.get("pixel_representation", 1)
-            top = -1 if signed else 2 ** self.options["bits_stored"] - 1
-            slope, intercept = -slope, top - intercept
-        values = np.multiply(image, slope, dtype=float)
-        values += intercept
-        return values
+            looked_up = apply(stored, read_header(self.path))
+            values = grey(self.path, looked_up.reshape(shape)).astype(float)
+        else:
+            values = scale.values(grey(self.path, stored.reshape(shape)))
+        if sense != "MONOCHROME1":
+            return values
+        signed = self.options.get("pixel_representation", 1)
+        top = -1 if signed else 2 ** self.options["bits_stored"] - 1
+        return top - values
 
     def _stream(self) -> Any:
         if self.syntax.is_deflated:
@@ -122,8 +129,31 @@ class Pixels:
         stream.seek(self.start)
         return stream
 
-    def _signed(self, decoded: Any) -> Any:
-        """A codec knows nothing of DICOM's sign, nor of the bits that it leaves unused."""
-        spare = 64 - self.options["bits_stored"]
-        wide = decoded.astype("i8" if self.options["pixel_representation"] else "u8")
-        return wide << spare >> spare
+    def _precision(self, frame: bytes) -> int:
+        """The bits a pixel that a compressed frame declares, which need not be the header's."""
+        if frame.startswith(_JPEG_START):
+            return _jpeg_precision(frame)
+        utilities = needed_for(self.path, "pydicom.pixels.utils")
+        return utilities.get_j2k_parameters(frame).get("precision", self.options["bits_stored"])
+
+    def _in_range(self, decoded: Any, precision: int) -> Any:
+        """What a codec gave, as numbers with the sign and the number of bits of the header."""
+        bits = min(precision, self.options["bits_stored"])
+        signed = bool(self.options["pixel_representation"])
+        lowest = -(2 ** (bits - 1)) if signed else 0
+        wide = decoded.astype("i8")
+        lossy = self.syntax.removeprefix(f"{_SYNTAX_ROOT}.") in _LOSSY
+        if lossy and signed == (decoded.dtype.kind == "i"):
+            # Lossy coding overshoots at an edge, and white that is too bright must stay white.
+            return np.clip(wide, lowest, lowest + 2**bits - 1)
+        # Otherwise the codec kept a pattern of bits, in which the highest may stand for the sign.
+        return (wide - lowest) % 2**bits + lowest
+
+
+def _jpeg_precision(frame: bytes) -> int:
+    """Each segment has a marker and a length, and the frame's header starts with the precision."""
+    start = len(_JPEG_START)
+    while frame[start + 1] not in _JPEG_FRAME_MARKERS:
+        is_padding = frame[start + 1] == 0xFF
+        start += 1 if is_padding else 2 + int.from_bytes(frame[start + 2 : start + 4])
+    return frame[start + 4]

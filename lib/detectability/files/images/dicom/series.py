@@ -1,24 +1,24 @@
 """Which DICOM images make up the stack, and in what order."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from ....errors import InputError
 from ...reading import naming_damage, without_warnings
-from ..matching import joined
+from ..matching import joined, same_spacing
 from ..stack import Stack
 from .frames import Frame
+from .kinds import Traits
 from .pixels import read_header
 
-_SETTINGS = (
-    *("Modality", "ConvolutionKernel", "ReconstructionMethod", "SliceThickness", "KVP"),
-    *("ViewPosition", "RepetitionTime", "FlipAngle", "NumberOfAverages"),
-)
 _EXPOSURES = (
     *("Exposure", "ExposureInuAs", "ExposureTime", "XRayTubeCurrent", "CTDIvol"),
-    "ActualFrameDuration",
+    *("ActualFrameDuration", "RepetitionTime"),
 )
 _EXPOSURE_SPREAD = 0.1  # Automatic control varies this little between repeats.
 _LISTED = 12
@@ -26,17 +26,24 @@ _LISTED = 12
 
 @dataclass(frozen=True, eq=False)
 class _Series:
-    """The frames of one series and kind, and the words of its `kind` that tell it from others."""
+    """Frames of one series that are alike.
+
+    `kind` has what tells them from the other images at the path, and `settings` what tells them
+    from others of the same kind in their own series.
+    """
 
     frames: list[Frame]
-    kind: tuple[str, ...]
+    kind: Traits
+    settings: Traits
 
     @property
     def names(self) -> list[str]:
         """All that it answers to, the shortest first."""
         first = self.frames[0]
         labels = [label for label in (first.number, first.description, first.uid) if label]
-        kinds = [*self.kind, " ".join(self.kind)] if self.kind else []
+        # A comma in a name would be taken to separate the names of a list.
+        words = [word.replace(",", "") for word in (self.kind | self.settings).values()]
+        kinds = [*words, " ".join(words)] if words else []
         return labels + kinds + [f"{label} {kind}" for label in labels for kind in kinds]
 
 
@@ -47,30 +54,85 @@ def chosen_series(source: Path, frames: Sequence[Frame], name: str | None) -> St
     if not all(frame.localiser for series in chosen for frame in series.frames):
         kept = [replace(s, frames=[f for f in s.frames if not f.localiser]) for s in chosen]
         chosen = [series for series in kept if series.frames]
-    if len({series.kind for series in chosen}) > 1 or (name is None and not _repeats(chosen)):
+    if _differing([series.kind for series in chosen]) or (name is None and not _repeats(chosen)):
         raise _choice(source, every, f"{len(every)} DICOM series")
     if all(len(series.frames) == 1 for series in chosen):
-        ordered = _in_order([series.frames[0] for series in chosen])
+        runs = [_in_order([series.frames[0] for series in chosen])]
     else:
         chosen = sorted(chosen, key=lambda series: _number(series.frames[0]))
-        ordered = [frame for series in chosen for frame in _in_order(series.frames)]
-    left_out = {frame.stack.slices[0].path.name for frame in frames if frame.localiser}
-    left_out -= {frame.stack.slices[0].path.name for frame in ordered}
-    stack = joined(str(source), [frame.stack for frame in ordered])
+        runs = [_in_order(series.frames) for series in chosen]
+    left_out = {frame.path.name for frame in frames if frame.localiser}
+    left_out -= {frame.path.name for run in runs for frame in run}
+    stack = joined(str(source), [image for run in runs for image in _stacks_of(run)])
     return replace(stack, ignored=sorted(left_out))
 
 
 def _grouped(frames: Sequence[Frame]) -> list[_Series]:
-    groups: dict[tuple[str, tuple[str, ...]], list[Frame]] = {}
+    groups: dict[tuple[str, ...], list[Frame]] = {}
     for frame in frames:
-        groups.setdefault((frame.uid, frame.kind), []).append(frame)
-    # A localiser is told apart by being one.
-    kinds = [kind for (_, kind), group in groups.items() if not all(f.localiser for f in group)]
-    common = set.intersection(*map(set, kinds)) if kinds else set()
-    return [
-        _Series(group, tuple(word for word in kind if kind in kinds and word not in common))
-        for (_, kind), group in groups.items()
-    ]
+        groups.setdefault((frame.uid, *frame.kind.values()), []).append(frame)
+    # Localisers are left out of the stack in any case, so their kind need not be named.
+    telling = _differing([frame.kind for frame in frames if not frame.localiser])
+    every = []
+    for group in groups.values():
+        named = [] if all(frame.localiser for frame in group) else telling
+        every += _divided(group, {name: group[0].kind[name] for name in named})
+    return every
+
+
+def _divided(frames: list[Frame], kind: Traits) -> list[_Series]:
+    """One series' frames of one kind, divided wherever their settings differ."""
+    images = [frame for frame in frames if not frame.localiser]
+    settings = [dict(frame.settings) for frame in images]
+    # In a single pass along the body, each bed position may have its own duration, and the files
+    # may fill several folders. Those matter only if the same position is imaged more than once.
+    if len({frame.depth for frame in images}) < len(images):
+        durations = _duration_words(images)
+        top = os.path.commonpath([frame.path.parent for frame in images])
+        for frame, own in zip(images, settings, strict=True):
+            own["duration"] = durations[frame.duration]
+            own["folder"] = f"folder {frame.path.parent.relative_to(top)}"
+    telling = _differing(settings)
+    if not telling:
+        return [_Series(frames, kind, {})]
+    parts: dict[tuple[str, ...], _Series] = {}
+    for frame, own in zip(images, settings, strict=True):
+        words = {name: own[name] for name in telling}
+        parts.setdefault(tuple(words.values()), _Series([], kind, words)).frames.append(frame)
+    return list(parts.values())
+
+
+def _duration_words(frames: list[Frame]) -> dict[float, str]:
+    """A word for each of the frames' durations, which is the same for those that nearly agree."""
+    durations = sorted({frame.duration for frame in frames})
+    words = {}
+    shortest = durations[0]
+    for duration in durations:
+        if not math.isclose(duration, shortest, rel_tol=_EXPOSURE_SPREAD):
+            shortest = duration
+        words[duration] = f"duration {shortest:.4g}"
+    return words
+
+
+def _differing(traits: list[Traits]) -> list[str]:
+    """The properties in which these are not all alike."""
+    names = dict.fromkeys(name for own in traits for name in own)
+    return [name for name in names if len({own.get(name) for own in traits}) > 1]
+
+
+def _stacks_of(frames: list[Frame]) -> list[Stack]:
+    """Each frame's stack. Tomosynthesis gives each plane its own pixel size, so none is true."""
+    stacks = [frame.stack for frame in frames]
+    sizes = [stack.spacing[0] for stack in stacks if stack.spacing]
+    if len(sizes) < len(stacks) or same_spacing(stacks[0].spacing, stacks[-1].spacing):
+        return stacks
+    in_one_file = len({frame.path for frame in frames}) == 1
+    steps = np.diff(sizes)
+    steady = len(steps) > 1 and (np.all(steps > 0) or np.all(steps < 0))
+    if not (in_one_file or steady):
+        return stacks
+    doubt = f"gives each slice its own pixel size, from {min(sizes):g} to {max(sizes):g} mm"
+    return [replace(stack, spacing=None, spacing_doubt=doubt) for stack in stacks]
 
 
 def _named(source: Path, every: list[_Series], name: str) -> list[_Series]:
@@ -85,7 +147,8 @@ def _named(source: Path, every: list[_Series], name: str) -> list[_Series]:
             raise _choice(source, every, f"no series {word!r}, only")
         description = found[0].frames[0].description.casefold()
         described = description and word.strip().casefold().startswith(description)
-        if not described and not _repeats(found):
+        alike = not _differing([series.settings for series in found])
+        if not (described and alike) and not _repeats(found):
             raise _choice(source, every, f"{len(found)} series called {word!r}")
         chosen += [series for series in found if series not in chosen]
     return chosen
@@ -97,14 +160,17 @@ def _repeats(chosen: list[_Series]) -> bool:
         return True
     if any(len(series.frames) > 1 for series in chosen):
         return False
-    settings, exposures = set(), []
-    for (frame,) in (series.frames for series in chosen):
-        path = frame.stack.slices[0].path
-        header = read_header(path)
-        with naming_damage(path), without_warnings():
-            settings.add((frame.description, *(str(header.get(key)) for key in _SETTINGS)))
+    frames = [series.frames[0] for series in chosen]
+    if _differing([frame.settings | {"description": frame.description} for frame in frames]):
+        return False
+    if 1 < len({frame.path.parent for frame in frames}) < len(frames):
+        return False  # Someone has sorted them into folders, perhaps by class.
+    exposures = []
+    for frame in frames:
+        header = read_header(frame.path)
+        with naming_damage(frame.path), without_warnings():
             exposures.append([float(header.get(key) or 0) for key in _EXPOSURES])
-    return len(settings) == 1 and all(
+    return all(
         math.isclose(min(values), max(values), rel_tol=_EXPOSURE_SPREAD)
         for values in zip(*exposures, strict=True)
     )
@@ -133,9 +199,13 @@ def _choice(source: Path, every: list[_Series], trouble: str) -> InputError:
         f"{name} ({series.frames[0].description or 'no description'}, {len(series.frames)} images)"
         for name, series in zip(short, every, strict=False)
     ]
-    joining = not any(series.kind for series in every)
+    if len(every) > _LISTED:
+        listed.append("…")
+    unlike = dict.fromkeys(name for series in every for name in series.kind | series.settings)
+    if unlike:
+        advice = f"they differ in {' and '.join(unlike)}, so choose one"
+    else:
+        advice = "a description joins all that have it, or choose one"
     return InputError(
-        f"{source} holds {trouble}: {', '.join(listed)}{', …' * (len(every) > _LISTED)}; "
-        f"{'a description joins all that have it, or ' * joining}choose one, "
-        f"as in {source}::{min(short)}"
+        f"{source} holds {trouble}: {', '.join(listed)}; {advice}, as in {source}::{min(short)}"
     )
