@@ -14,7 +14,7 @@ MISTAKES = [
         "DeLong's variance leaves out one class",
         "observers/detection-task",
         "observers/roc.py",
-        " + beating.var(ddof=1) / len(absent)",
+        " + losses.var(ddof=1) / len(absent)",
         "",
     ),
     Mistake(

@@ -35,7 +35,7 @@ MISTAKES = [
         "the empirical AUC compares each score with the other class's mean",
         "observers/ideal-observer",
         "observers/roc.py",
-        "auc = float(beaten.mean())",
-        "auc = float(np.mean(present > absent.mean()))",
+        "return float(wins.mean()), ",
+        "return float(np.mean(present > absent.mean())), ",
     ),
 ]

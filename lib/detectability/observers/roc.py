@@ -1,5 +1,6 @@
 """The ROC curve and its area, from an SNR or from scores."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,8 @@ from scipy import special
 
 from ..arrays import Array, shaped
 from ..errors import InputError, finite, fraction
+
+_QUANTILES = 500  # Stand for a large class, where internal noise blurs every comparison.
 
 
 @dataclass(frozen=True)
@@ -84,21 +87,61 @@ def empirical_auc(
     """
     present, absent = sorted_scores(present_scores, absent_scores)
     tail = (1 - fraction("level", level)) / 2
-    beaten, beating = share_below(absent, present), 1 - share_below(present, absent)
-    auc = float(beaten.mean())
-    variance = float(beaten.var(ddof=1) / len(present) + beating.var(ddof=1) / len(absent))
+    auc, variance = delong(present, absent)
     if auc in (0.0, 1.0):
-        bound = tail ** (1 / min(len(present), len(absent)))
-        low, high = (bound, 1.0) if auc else (0.0, 1 - bound)
+        reach = reach_without_scatter(min(len(present), len(absent)), level)
+        low, high = (1 - reach, 1.0) if auc else (0.0, reach)
     else:
         reach = -special.ndtri(tail) * np.sqrt(variance) / (auc * (1 - auc))
         low, high = special.expit(special.logit(auc) + np.array([-reach, reach]))
     return EmpiricalAuc(auc, variance, float(low), float(high))
 
 
-def share_below(ordered: Array, scores: Array) -> Array:
-    below, not_above = (np.searchsorted(ordered, scores, side) for side in ("left", "right"))
-    return (below + not_above) / (2 * len(ordered))
+def placements(present: Array, absent: Array, hits: Any = None, blur: float = 0.0) -> Array:
+    """DeLong's placements: the signal-present cases', and then the signal-absent ones'.
+
+    A case's placement is the fraction of its pairs with the other class that are in the right
+    order, with a tie counted as half. The mean over either class is the area.
+
+    For LROC, a present case that is not among the `hits` wins no pair. Internal noise, whose
+    difference between two scores has the standard deviation `blur`, makes each win a probability.
+    """
+    hits = np.ones(len(present), bool) if hits is None else hits
+    if not hits.any():
+        return np.zeros(len(present) + len(absent))
+    wins = hits * _fraction_below(absent, present, blur)
+    losses = hits.mean() * (1 - _fraction_below(present[hits], absent, blur))
+    return np.concatenate([wins, losses])
+
+
+def delong(present: Array, absent: Array, hits: Any = None) -> tuple[float, float]:
+    """The area, and its variance for independent cases, from their `placements`."""
+    wins, losses = np.split(placements(present, absent, hits), [len(present)])
+    variance = wins.var(ddof=1) / len(present) + losses.var(ddof=1) / len(absent)
+    return float(wins.mean()), float(variance)
+
+
+def reach_without_scatter(pairs: int, level: float) -> float:
+    """How far an area may be out if all its cases agree, as where the classes do not overlap.
+
+    Its error is then estimated as zero, but so many independent `pairs` do not prove that others
+    would agree too. This is the fraction of others that they could all have missed.
+    """
+    return 1 - ((1 - level) / 2) ** (1 / pairs)
+
+
+def _fraction_below(others: Array, scores: Array, blur: float) -> Array:
+    """The fraction of the `others` that each of the `scores` beats, with a tie counted as half."""
+    ordered = np.sort(others)
+    if blur:
+        step = math.ceil(len(ordered) / _QUANTILES)
+        return special.ndtr((scores[:, None] - ordered[step // 2 :: step]) / blur).mean(axis=1)
+    order = np.argsort(scores)  # A search is several times quicker for values that come in order.
+    below = np.searchsorted(ordered, scores[order], "left")
+    not_above = np.searchsorted(ordered, scores[order], "right")
+    fractions = np.empty(len(scores))
+    fractions[order] = (below + not_above) / (2 * len(ordered))
+    return fractions
 
 
 def sorted_scores(present: ArrayLike, absent: ArrayLike) -> list[Array]:

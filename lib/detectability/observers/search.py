@@ -18,7 +18,7 @@ from ..arrays import Array, shaped
 from ..errors import InputError, finite, non_negative, non_negatives, number, whole
 from ..parallel import Rng, in_batches, sweep
 from .linear import correlation_modes
-from .roc import share_below, snr_from_auc, sorted_scores
+from .roc import delong, snr_from_auc, sorted_scores
 from .samples import SampledSnr
 
 _MOST_DRAWS = 2**25  # Scores held at once for each class.
@@ -113,13 +113,11 @@ def empirical_lroc(present_scores: ArrayLike, absent_scores: ArrayLike, correct:
     present = finite("present_scores", present_scores)
     right = _mask("correct", correct, len(present))
     found, share = np.sort(present[right]), float(right.mean())
-    beaten = right * share_below(absent, present)
-    beating = share * (1 - share_below(found, absent)) if share else 0 * absent
-    variance = beaten.var(ddof=1) / len(present) + beating.var(ddof=1) / len(absent)
+    area, variance = delong(present, absent, right)
     thresholds = np.sort(np.r_[present, absent, np.inf])[::-1]
     false, true = (len(s) - np.searchsorted(s, thresholds) for s in (absent, found))
     curve = false / len(absent), true / len(present)
-    return Lroc(float(beaten.mean()), float(np.sqrt(variance)), share, *curve)
+    return Lroc(area, float(np.sqrt(variance)), share, *curve)
 
 
 def independent_lroc(snr: ArrayLike, locations: int) -> Lroc:

@@ -5,7 +5,6 @@ W. A case's *placement* is the mean of its row or column, and its error follows 
 as that of a mean does from the values (DeLong et al. 1988; Obuchowski 1997, for groups).
 """
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,10 +14,8 @@ from scipy import special
 
 from ..arrays import Array
 from ..errors import InputError, finite, fraction
-from ..observers.roc import share_below
+from ..observers.roc import placements, reach_without_scatter
 from .grouping.groups import Groups, Labels, given_groups
-
-_QUANTILES = 500  # Stand for a large class, where internal noise blurs every comparison.
 
 
 @dataclass(frozen=True)
@@ -117,20 +114,6 @@ def compare_scores(
     )
 
 
-def placements(present: Array, absent: Array, hits: Any = None, blur: float = 0.0) -> Array:
-    """Each case's mean of W: the signal-present cases', and then the signal-absent ones'.
-
-    For LROC, a present case that is not among the `hits` wins no pair. Internal noise, whose
-    difference between two scores has the standard deviation `blur`, makes each win a probability.
-    """
-    hits = np.ones(len(present), bool) if hits is None else hits
-    if not hits.any():
-        return np.zeros(len(present) + len(absent))
-    wins = hits * _fraction_below(absent, present, blur)
-    losses = hits.mean() * (1 - _fraction_below(present[hits], absent, blur))
-    return np.concatenate([wins, losses])
-
-
 def area_error(placed: Array, groups: Groups) -> float:
     """The standard error of an area, or of a difference of areas, from the cases' placements."""
     present, absent = groups.errors(placed - placed[: groups.n_present].mean())
@@ -150,26 +133,6 @@ def area_interval(placed: Array, groups: Groups, level: float) -> tuple[float, f
     low = special.betaincinv(wins, losses + 1, tail) if wins > 0 else 0.0
     high = special.betaincinv(wins + 1, losses, 1 - tail) if losses > 0 else 1.0
     return area, float(low), float(high)
-
-
-def reach_without_scatter(pairs: int, level: float) -> float:
-    """How far an area may be out if all its cases agree, as where the classes do not overlap.
-
-    Its error is then estimated as zero, but so many independent `pairs` do not prove that others
-    would agree too. This is the fraction of others that they could all have missed.
-    """
-    return 1 - ((1 - level) / 2) ** (1 / pairs)
-
-
-def _fraction_below(others: Array, scores: Array, blur: float) -> Array:
-    ordered = np.sort(others)
-    if blur:
-        step = math.ceil(len(ordered) / _QUANTILES)
-        return special.ndtr((scores[:, None] - ordered[step // 2 :: step]) / blur).mean(axis=1)
-    order = np.argsort(scores)  # A search is several times quicker for values that come in order.
-    fractions = np.empty(len(scores))
-    fractions[order] = share_below(ordered, scores[order])
-    return fractions
 
 
 def _two_classes(name: str, given: Any) -> list[Array]:

@@ -9,7 +9,8 @@ from scipy import special
 from ..arrays import Array
 from ..observers import auc_from_snr
 from ..observers.linear import whitening
-from .areas import area_interval, placements
+from ..observers.roc import placements
+from .areas import area_interval
 from .fitting import Fit
 from .grouping.groups import Groups
 from .interval import Interval

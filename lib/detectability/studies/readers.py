@@ -15,7 +15,7 @@ from scipy import special
 
 from ..arrays import Array
 from ..errors import InputError, fraction
-from .areas import placements, reach_without_scatter
+from ..observers.roc import placements, reach_without_scatter
 from .grouping.groups import checked_labels
 
 _SPREADSHEET_TRUTHS = {"true": 1, "false": 0}
