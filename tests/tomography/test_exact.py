@@ -145,3 +145,24 @@ def test_a_solution_that_will_not_settle_is_refused(coarse, monkeypatch):
     monkeypatch.setattr(subspace, "_MOST_APPLIED", 20)
     with pytest.raises(InputError, match="raise rtol"):
         exact_snr(as_operator(coarse), Task(objects.Impulse()), channels.dyadic(3), 1.0)
+
+
+def test_a_matrix_with_one_ray_too_few_is_always_called_undetermined():
+    """Rounding leaves the last pivot of such a matrix positive about one time in seven."""
+    rng, task = np.random.default_rng(0), Task(objects.Impulse())
+    for _ in range(60):
+        scan = Scan(rng.random((24, 25)), 1.0, Grid((5, 5)))
+        with pytest.raises(InputError, match="undetermined"):
+            exact_snr(scan, task, channels.dense_dog(), 0.0)
+
+
+def test_the_ideal_observer_of_a_large_scan_exhausts_a_smooth_background():
+    """The iterative solution runs out of the background's modes before its error bound is met."""
+    grid = Grid((40, 40), 9.6)
+    scan = tomography.pet_scan(objects.thorax(grid), views=16)
+    task = Task(objects.Gaussian(9.6), objects.GaussianField(sd=0.3, fwhm=150.0))
+    matrix = scan.matrix.toarray()
+    covariance = np.diag(scan.variance) + matrix @ (task.background.covariance(grid) @ matrix.T)
+    mean = matrix @ task.signal_image(grid).ravel()
+    expected = np.sqrt(mean @ np.linalg.solve(covariance, mean))
+    assert ideal_snr(scan, task) == pytest.approx(expected, rel=1e-3)

@@ -58,3 +58,15 @@ def test_a_transposed_sinogram_is_refused(views):
             np.testing.assert_array_equal(Scan(matrix, values, spect.grid).variance, values.ravel())
             with pytest.raises(InputError, match="transposed"):
                 Scan(matrix, values.T, spect.grid)
+
+
+def test_a_complex_matrix_is_told_how_to_become_real():
+    fourier, grid = np.fft.fft(np.eye(6)), Grid((2, 3))
+    undeclared = LinearOperator((6, 6), np.fft.fft, lambda g: 6 * np.fft.ifft(g), dtype=float)
+    for matrix in (fourier, sparse.csr_array(fourier), aslinearoperator(fourier), undeclared):
+        with pytest.raises(InputError, match="stack the real part"):
+            Scan(matrix, 1.0, grid)
+    # The advice gives the Fisher information of circular complex noise, 2 Re(AᴴA)/σ².
+    stacked = Scan(np.vstack([fourier.real, fourier.imag]), 1 / 2, grid)
+    expected = 2 * (fourier.conj().T @ fourier).real
+    np.testing.assert_allclose(stacked.fisher_matrix, expected, atol=1e-12)

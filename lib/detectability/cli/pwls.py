@@ -29,6 +29,9 @@ def pwls(
     ] = None,
     variance: Annotated[str | None, option(_NOISE, "Each ray's variance.", "SOURCE")] = None,
     weights: Annotated[str | None, option(_NOISE, "Or one over it.", "SOURCE")] = None,
+    transmitted: Annotated[
+        str | None, option(_NOISE, "Or, in CT, each ray's mean count.", "SOURCE")
+    ] = None,
     object: Annotated[
         str | None, option(_NOISE, "Or an object, whose projections are mean counts.", "SOURCE")
     ] = None,
@@ -88,6 +91,7 @@ def pwls(
             order,
             variance=variance,
             weights=weights,
+            transmitted=transmitted,
             object=object,
             scatter=scatter,
             randoms=randoms,

@@ -13,6 +13,7 @@ from ..parallel import Progress
 from .scan import Scan
 from .solver.equations import Equations
 from .solver.moments import solved_moments
+from .starvation import require_photons
 
 
 def exact_moments(
@@ -26,6 +27,7 @@ def exact_moments(
     rtol: float = 1e-3,
     progress: Progress = None,
     penalty: Any = None,
+    check_limits: bool = True,
 ) -> Moments:
     r"""The mean difference and the covariance of the channels' outputs on PWLS images.
 
@@ -37,6 +39,9 @@ def exact_moments(
     \mathbf F_\epsilon$. The "noise" weighting has $\mathbf F = \mathbf F_\epsilon$, and $\mathbf W$
     gains $(\mathbf{FU})^{\mathsf T}\mathbf K_b\mathbf{FU}$. Small problems are solved to rounding.
     Large ones are projected on a subspace, which grows until the moments have stopped changing.
+
+    A CT scan is refused if more than a fifth of the rays through the signal have a mean count under
+    2, since the logarithm of such a count is not linear in the attenuation.
 
     Args:
         scan: The scanner and its noise.
@@ -52,6 +57,8 @@ def exact_moments(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
+        check_limits: False gives the linear model's answer even where a CT scan has too few photons
+            for it.
 
     Returns:
         $\mathbf z$ [..., channel] and $\mathbf W$ [..., channel, channel]. The axes of `beta` lead.
@@ -60,6 +67,8 @@ def exact_moments(
     equations = Equations.of(scan, task.background, weighting, penalty)
     scan.index(at)
     signal, profiles = task.signal_image(scan.grid, at), profiles_of(channels, scan.grid, at)
+    if check_limits:
+        require_photons(scan, signal)
     return solved_moments(equations, signal, profiles, betas, rtol, progress)
 
 
@@ -75,6 +84,7 @@ def exact_snr(
     progress: Progress = None,
     *,
     penalty: Any = None,
+    check_limits: bool = True,
 ) -> Any:
     r"""The CHO's SNR on PWLS images: `hotelling` of `exact_moments`, in the shape of `beta`.
 
@@ -92,6 +102,8 @@ def exact_snr(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
+        check_limits: False gives the linear model's answer even where a CT scan has too few photons
+            for it.
 
     >>> import numpy as np
     >>> from detectability import Grid, channels, objects
@@ -101,6 +113,15 @@ def exact_snr(
     """
     noise = non_negative("internal_noise", internal_noise)  # Before the long work.
     moments = exact_moments(
-        scan, task, channels, beta, at, weighting, rtol=rtol, progress=progress, penalty=penalty
+        scan,
+        task,
+        channels,
+        beta,
+        at,
+        weighting,
+        rtol=rtol,
+        progress=progress,
+        penalty=penalty,
+        check_limits=check_limits,
     )
     return hotelling(*moments, noise).snr

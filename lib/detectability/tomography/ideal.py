@@ -9,8 +9,10 @@ from .scan import Scan
 from .solver.equations import DENSE_IS_QUICKER, Equations
 from .solver.subspace import Subspace, solve_pencil
 from .spectra import signal_spectrum
+from .validity import always_needs_checking, require_near
 
 _RTOL = 1e-7
+_SKEW = 1e-2  # A basis that has run out of modes goes from under 10⁻³ to about 1 in a step.
 
 
 def ideal_snr(scan: Scan, task: Task, at: Position = None) -> float:
@@ -20,6 +22,7 @@ def ideal_snr(scan: Scan, task: Task, at: Position = None) -> float:
     (\mathbf K_\epsilon + \mathbf{AK}_b\mathbf A^{\mathsf T})^{-1}\mathbf{As}$$
 
     No reconstruction and no channels can exceed it. For a Gaussian background it is the ideal.
+    In CT it is the SNR of a faint signal in the counts themselves, so it holds at any dose.
 
     Args:
         scan: The scanner and its noise.
@@ -41,22 +44,31 @@ def ideal_snr(scan: Scan, task: Task, at: Position = None) -> float:
     return float(np.sqrt(_discounted(equations, signal, without_background)))
 
 
-def local_ideal_snr(scan: Scan, task: Task, at: Position = None) -> float:
-    r"""`ideal_snr` by the bare local formula, summed over the DFT's $n$ frequencies.
+def local_ideal_snr(
+    scan: Scan, task: Task, at: Position = None, *, check_limits: bool = True
+) -> float:
+    r"""`ideal_snr` by the local formula, summed over the DFT's $n$ frequencies.
 
     $$\mathrm{SNR}^2 = \frac1n \sum \frac{|\tilde s|^2 F_\epsilon}{1 + F_\epsilon K_b}$$
+
+    On a scan that `has_few_views`, or is known only by its matrix, the result is within a quarter
+    of `ideal_snr`, or is refused.
 
     Args:
         scan: The scanner and its noise.
         task: The signal and the background, in the object's units.
         at: The signal's position (row, col) in pixels. By default, the grid's centre.
+        check_limits: False gives the bare formula, however wrong it is.
     """
     grid = scan.grid
     fisher = scan.local_response([scan.index(at)]).reshape(grid.shape[0], -1)
     if task.background is not None:
         fisher = fisher / (1 + fisher * grid.eigenvalues(task.background.spectrum, half=True))
     power = np.abs(signal_spectrum(task, grid, at).reshape(fisher.shape)) ** 2
-    return float(np.sqrt(np.sum(grid.multiplicity() * power * fisher) / grid.size))
+    snr = float(np.sqrt(np.sum(grid.multiplicity() * power * fisher) / grid.size))
+    if check_limits and always_needs_checking(scan):
+        require_near(scan, at, snr, ideal_snr(scan, task, at), "ideal_snr")
+    return snr
 
 
 class _Reweighting:
@@ -85,6 +97,10 @@ def _discounted(equations: Equations, signal: Array, without_background: float) 
         np.vdot(residual, equations.covariance(residual)) / square,
         _RTOL,
     ):
+        # A smooth background has only so many modes above rounding. Once the basis holds all that
+        # matter, further vectors are rounding, and it stops being orthonormal.
+        if np.abs(space.data - np.eye(len(space))).max() > _SKEW:
+            break
         projected = spread @ space.basis.T
         coefficients = solve_pencil(space.data, space.penalty, none, projected)[0]
         residual = source - coefficients @ space.products

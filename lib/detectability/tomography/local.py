@@ -14,6 +14,7 @@ from ..observers import Moments, hotelling
 from .penalty import checked_penalty, local_penalty
 from .scan import Scan
 from .spectra import NO_INFORMATION, TaskSpectra
+from .starvation import require_photons
 from .validity import Problem
 from .weighting import weighs_background
 
@@ -41,7 +42,7 @@ def local_moments(
     weighting: str | None = None,
     *,
     penalty: Any = None,
-    checked: bool = True,
+    check_limits: bool = True,
 ) -> Moments:
     r"""The channels' moments on PWLS images, if scan and penalty were everywhere as at `at`.
 
@@ -64,12 +65,12 @@ def local_moments(
             "total" covariance. It is needed only with a background.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
-        checked: False gives the bare formula, however wrong it is.
+        check_limits: False gives the bare formula, however wrong it is.
 
     Returns:
         $\mathbf z$ [..., channel] and $\mathbf W$ [..., channel, channel]. The axes of `beta` lead.
     """
-    return _moments(scan, task, channels, beta, at, weighting, 0.0, penalty, checked)
+    return _moments(scan, task, channels, beta, at, weighting, 0.0, penalty, check_limits)
 
 
 def local_snr(
@@ -82,15 +83,16 @@ def local_snr(
     internal_noise: float = 0.0,
     *,
     penalty: Any = None,
-    checked: bool = True,
+    check_limits: bool = True,
 ) -> Any:
     r"""The CHO's SNR on PWLS images: `hotelling` of `local_moments`, in the shape of `beta`.
 
-    On a scan that is known only by its matrix, the result is within a quarter of `exact_snr`, or is
-    refused: a rough exact solution checks it, and takes most of the time. On a scan with a
-    geometry, a cheap test refuses the "noise" weighting at a $\beta$ so large that the background
-    leaks into the channels. Where that weighting's smoothing reaches unlike parts of the scan, the
-    largest $\beta$ is solved roughly too, and an error of more than a half is refused.
+    On a scan that `has_few_views`, or is known only by its matrix, the result is within a quarter
+    of `exact_snr`, or is refused: a rough exact solution checks it, and takes most of the time. On
+    other scans, a cheap test refuses the "noise" weighting at a $\beta$ so large that the
+    background leaks into the channels. Where that weighting's smoothing reaches unlike parts of
+    the scan, the largest $\beta$ is solved roughly too, and an error of more than a half is
+    refused. A CT scan with too few photons is refused, as it is by `exact_snr`.
 
     Args:
         scan: The scanner and its noise.
@@ -104,7 +106,7 @@ def local_snr(
         internal_noise: The variance that the observer adds to each channel, as a share of its own.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
-        checked: False gives the bare formula, however wrong it is.
+        check_limits: False gives the bare formula, however wrong it is.
 
     >>> from detectability import Grid, channels, objects, tomography
     >>> scan = tomography.spect_scan(objects.thorax(Grid((32, 32), pixel=12.0)))
@@ -113,7 +115,7 @@ def local_snr(
     (2,)
     """
     noise = non_negative("internal_noise", internal_noise)
-    moments = _moments(scan, task, channels, beta, at, weighting, noise, penalty, checked)
+    moments = _moments(scan, task, channels, beta, at, weighting, noise, penalty, check_limits)
     return hotelling(*moments, noise).snr
 
 
@@ -126,7 +128,7 @@ def _moments(
     weighting: str | None,
     noise: float,
     penalty: Any,
-    checked: bool,
+    check_limits: bool,
 ) -> Moments:
     """The moments, checked for the observer with this internal `noise`."""
     betas, total = non_negatives("beta", beta), weighs_background(task.background, weighting)
@@ -135,6 +137,7 @@ def _moments(
     fisher, rough = scan.local_response(pixel), local_penalty(penalty, scan.support, pixel)
     swept = spectra.swept(fisher, rough, betas.ravel(), total)
     moments = Moments(*(part.reshape(betas.shape + part.shape[1:]) for part in swept))
-    if checked:
+    if check_limits:
+        require_photons(scan, task.signal_image(scan.grid, at))
         Problem(scan, task, channels, total, penalty, noise).require(moments, betas, at, spectra)
     return moments

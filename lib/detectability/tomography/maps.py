@@ -16,6 +16,7 @@ from .fourier import blocks
 from .penalty import checked_penalty, local_penalty
 from .scan import Scan
 from .spectra import TaskSpectra
+from .starvation import require_photons, starved_pixels
 from .validity import Problem
 from .weighting import weighs_background
 
@@ -30,14 +31,17 @@ def snr_map(
     progress: Progress = None,
     *,
     penalty: Any = None,
-    checked: bool = True,
+    check_limits: bool = True,
 ) -> Array:
     r"""`local_snr` at every pixel, as [row, col] for each $\beta$; zero outside the support.
 
     Pixels at which `local_snr` would refuse are NaN. A bare matrix of up to 5,000 pixels is checked
     at every one, by dense algebra. Other scans are checked on a lattice of 12 × 12, and a pixel is
-    kept if the nodes around it pass. With a geometry no exact solution is made, so a pixel that
-    would need one is NaN too.
+    kept if the nodes around it pass. With a geometry no exact solution is made at the nodes, so a
+    pixel that would need one is NaN too.
+
+    Two causes spoil a whole map, which is then refused: too few photons over the image as a whole,
+    and too few views. A scan that `has_few_views` is checked against `exact_snr` at three pixels.
 
     A signal or channels given as an array must be drawn at the grid's centre, and are moved.
 
@@ -53,7 +57,7 @@ def snr_map(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
-        checked: False gives the bare formula, however wrong it is.
+        check_limits: False gives the bare formula, however wrong it is.
     """
     betas, total = non_negatives("beta", beta), weighs_background(task.background, weighting)
     penalty = checked_penalty(penalty, scan.support)
@@ -62,6 +66,8 @@ def snr_map(
         _check_centred("signal", task.signal_image(grid) ** 2, grid)
     if not hasattr(channels, "profiles"):
         _check_centred("channels", np.sum(profiles_of(channels, grid) ** 2, axis=0), grid)
+    if check_limits:
+        require_photons(scan, scan.support)
 
     def part(pixels: Any) -> Array:
         fisher, rough = scan.local_response(pixels), local_penalty(penalty, scan.support, pixels)
@@ -72,10 +78,11 @@ def snr_map(
     if betas.size:
         parts = sweep(part, blocks(np.flatnonzero(scan.support), grid), progress)
         snr[:, scan.support] = np.hstack(parts)
-    if checked:
+    if check_limits:
         problem = Problem(scan, task, channels, total, penalty, internal_noise)
         for image, value in zip(snr, betas.flat, strict=True):
             image[scan.support & ~problem.believed(image, value, spectra)] = np.nan
+        snr[:, starved_pixels(scan)] = np.nan
     return snr.reshape(*betas.shape, *grid.shape)
 
 

@@ -52,7 +52,8 @@ def checked_matrix(matrix: Any, grid: Grid) -> Any:
         return matrix
     if hasattr(matrix, "matvec"):  # PyLops's operators are not SciPy's class.
         matrix = aslinearoperator(matrix)
-    elif not sparse.issparse(matrix):
+    require_real(matrix)
+    if not (isinstance(matrix, LinearOperator) or sparse.issparse(matrix)):
         matrix = finite("matrix", matrix)
     if len(matrix.shape) != 2 or matrix.shape[1] != grid.size or not matrix.shape[0]:
         raise InputError(
@@ -67,6 +68,17 @@ def checked_matrix(matrix: Any, grid: Grid) -> Any:
         _check_adjoint(matrix)
         return _OnFlatVectors(matrix)
     return matrix
+
+
+def require_real(values: Any) -> None:
+    """Refuse a complex matrix, or an operator's complex output, and say how to make it real."""
+    if getattr(getattr(values, "dtype", None), "kind", None) == "c":
+        raise InputError(
+            "the matrix is complex, but a scan's data must be real numbers. For a real image, "
+            "stack the real part on top of the imaginary part, which doubles the rays, and give "
+            "each part half of the complex noise's variance. The adjoint of that stack takes the "
+            "two halves g₁ and g₂ to the real part of Aᴴ(g₁ + i g₂)"
+        )
 
 
 class _OnFlatVectors(LinearOperator):
@@ -94,6 +106,7 @@ def _check_adjoint(operator: LinearOperator) -> None:
             raise InputError("matrix has no adjoint: give the LinearOperator an rmatvec") from error
         except ValueError as error:
             raise InputError(f"matrix fails on vectors that suit its shape: {error}") from error
+        require_real(forward)
         left = finite("the operator's output", forward) @ data
         right = finite("the output of the operator's adjoint", backward) @ image
         scale = abs(left) + np.linalg.norm(forward)

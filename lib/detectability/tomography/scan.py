@@ -45,12 +45,15 @@ class Scan:
     Attributes:
         knows_geometry: Whether `local_response` is a formula from the scanner's geometry. It is
             False for a scan that is known only by its matrix, on which `local_snr` is checked.
+        has_few_views: Whether a scan with a geometry has so few views that the gaps between them
+            may matter. `local_snr` is then checked too.
 
     >>> Scan(np.eye(6), variance=4.0, grid=Grid((2, 3))).curvature((0, 0))
     0.25
     """
 
     knows_geometry = False
+    has_few_views = False
 
     def __init__(
         self, matrix: Any, variance: ArrayLike, grid: Grid, support: ArrayLike | None = None

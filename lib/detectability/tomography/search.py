@@ -14,6 +14,7 @@ from ..parallel import Progress, sweep
 from .scan import Scan
 from .solver.equations import DENSE_IS_POSSIBLE, Equations
 from .solver.subspace import solve_pencil
+from .starvation import require_photons
 
 _MOST_NUMBERS = 2**26  # In the channels at every location, and in the sweep's covariances.
 
@@ -29,6 +30,7 @@ def scanning_responses(
     progress: Progress = None,
     *,
     penalty: Any = None,
+    check_limits: bool = True,
 ) -> Responses:
     r"""The scores of a scanning CHO at the pixels of a region, in C order.
 
@@ -53,6 +55,8 @@ def scanning_responses(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
+        check_limits: False gives the linear model's answer even where a CT scan has too few photons
+            for it.
 
     >>> from detectability import Grid, channels, objects
     >>> scan, task = Scan(np.eye(4), variance=4.0, grid=Grid((2, 2))), Task(objects.Impulse(6.0))
@@ -63,6 +67,8 @@ def scanning_responses(
     equations = Equations.of(scan, task.background, weighting, penalty)
     places = _checked_places(equations, task, channels, region, betas.size)
     signals = np.array([scan.inside(task.signal_image(scan.grid, at)) for at in places])
+    if check_limits:
+        require_photons(scan, scan.embedded(signals))
     profiles = np.array([scan.inside(profiles_of(channels, scan.grid, at)) for at in places])
     fisher, sources = equations.fisher_matrix, profiles.reshape(-1, equations.size)
 

@@ -15,6 +15,7 @@ from ..parallel import Progress, Rng, generator, in_batches
 from .reconstruction.pwls import minimisers
 from .scan import Scan
 from .solver.equations import Equations
+from .starvation import require_photons
 
 MAX_SCANS = 10**7
 _BATCH = 2**22  # Data values in a class, in one batch.
@@ -61,10 +62,12 @@ def simulated_snr(
     progress: Progress = None,
     *,
     penalty: Any = None,
+    check_limits: bool = True,
 ) -> SampledSnr:
     r"""The CHO's `snr` and its `standard_error`, from the PWLS images of simulated scans.
 
-    Every β reconstructs the same scans, so the errors of a sweep are correlated.
+    Every β reconstructs the same scans, so the errors of a sweep are correlated. The noise is
+    Gaussian, as in `simulate_scans`, so a CT scan is refused where `exact_snr` refuses it.
 
     Args:
         scan: The scanner and its noise.
@@ -81,11 +84,15 @@ def simulated_snr(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
+        check_limits: False gives the linear model's answer even where a CT scan has too few photons
+            for it.
     """
     betas, rng = non_negatives("beta", beta), generator(rng)
     noise = non_negative("internal_noise", internal_noise)
     equations = Equations.of(scan, task.background, weighting, penalty)
     profiles = profiles_of(channels, scan.grid, at)
+    if check_limits:
+        require_photons(scan, task.signal_image(scan.grid, at))
     most = MAX_PIXELS // (2 * len(profiles) * max(betas.size, 1))  # Channel outputs are kept.
     count = whole("count", count, least=len(profiles) + 2, most=min(most, MAX_SCANS))
 

@@ -137,6 +137,7 @@ def tune_beta(
     progress: Progress = None,
     *,
     penalty: Any = None,
+    check_limits: bool = True,
 ) -> Tuning:
     r"""`exact_snr` and `resolution` against $\beta$, and the range within 2% of the top SNR.
 
@@ -155,6 +156,8 @@ def tune_beta(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
+        check_limits: False gives the linear model's answer even where a CT scan has too few photons
+            for it.
 
     >>> from detectability import Grid, channels
     >>> scan = Scan(np.eye(400), variance=4.0, grid=Grid((20, 20)))
@@ -179,7 +182,17 @@ def tune_beta(
     first, second = (share_of(progress, half, 2) for half in (0, 1))
     betas = curvature * relative
     snr = exact_snr(
-        scan, task, channels, betas, at, weighting, internal_noise, _RTOL, first, penalty=penalty
+        scan,
+        task,
+        channels,
+        betas,
+        at,
+        weighting,
+        internal_noise,
+        _RTOL,
+        first,
+        penalty=penalty,
+        check_limits=check_limits,
     )
     if not snr.any():
         raise InputError("the channels see nothing of the signal; use wider or other channels")
@@ -255,7 +268,8 @@ def _advice(end: str, task: Task, internal_noise: float) -> str:
     """An observer that can undo the smoothing, or a task that needs no resolution, has no peak."""
     missing = {"internal noise": not internal_noise, "a random background": task.background is None}
     untried = " or ".join(name for name, is_missing in missing.items() if is_missing)
-    return f"What to do next: {_NEXT[end]}" + f" A peak may appear with {untried}." * bool(untried)
+    advice = f"What to do next: {_NEXT[end]}"
+    return f"{advice} A peak may appear with {untried}." if untried else advice
 
 
 def _layout_notes(scan: Scan, at: Position) -> Iterator[str]:

@@ -1,8 +1,9 @@
 """Where the local formula can be believed.
 
-Of a bare matrix nothing is known, so the formula is held against a rough exact solution. For a
-scan with a geometry, the gross failures are known: the "noise" weighting at a very large β, with
-a background. Cheap tests refuse it, or call for the rough solution.
+Of a bare matrix nothing is known, so the formula is held against a rough exact solution. So it is
+with few views, whose gaps the formula fills in. For other scans, the gross failure is known: the
+"noise" weighting at a very large β, with a background. Cheap tests refuse it, or call for the rough
+solution.
 """
 
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ from ..observers import Moments, hotelling
 from .fourier import blocks
 from .penalty import local_penalty
 from .scan import Scan
-from .solver.equations import DENSE_IS_POSSIBLE, Equations
+from .solver.equations import DENSE_IS_POSSIBLE, MAX_EXACT_PIXELS, Equations
 from .solver.moments import moments_of, solved_moments
 from .solver.subspace import solve_pencil
 from .spectra import NO_INFORMATION, TaskSpectra
@@ -34,7 +35,41 @@ _UNEVEN = 4.0  # The most by which F is taken to differ elsewhere, as the estima
 _DOUBT = 1.25  # Where that would divide the SNR by this, an exact solution decides.
 _GROSS = 0.5  # The error at which a scan with a geometry is then refused.
 _NODES = 12  # Along each side of a map that is not checked at every pixel.
-_ADVICE = "Use exact_snr; `checked=False` gives the bare formula"
+# Few views spoil a map everywhere, so a few pixels show it. They lie on the support's diagonal, at
+# these fractions of its length, which keeps them inside a body.
+_SPOT_CHECKS = (0.35, 0.5, 0.65)
+_BARE = "`check_limits=False` gives the bare formula"
+
+
+def always_needs_checking(scan: Scan) -> bool:
+    """Whether the local formula may be far out on this scan, whatever it is asked."""
+    return scan.has_few_views or not scan.knows_geometry
+
+
+def require_near(
+    scan: Scan,
+    at: Position,
+    local: Any,
+    exact: Any,
+    exact_route: str,
+    betas: Array | None = None,
+    allowed: float = _ALLOWED,
+) -> None:
+    """Refuse `local` SNRs that are far from the `exact` ones, and advise the `exact_route`."""
+    local, exact = np.ravel(local), np.ravel(exact)
+    wrong = np.flatnonzero(~_near(local, exact, allowed))
+    if not wrong.size:
+        return
+    first = wrong[0]
+    setting = "" if betas is None else f"with `beta={betas.flat[first]:.3g}` "
+    message = (
+        f"the local formula fails for this scan at {scan.grid.nearest(at)}: {setting}it gives "
+        f"{local[first]:.3g}, for an SNR of about {exact[first]:.3g}."
+    )
+    if scan.has_few_views:
+        views = scan.fbp_geometry().sinogram_shape[0]
+        message += f" It ignores the gaps between views, and the scan has only {views} views."
+    raise InputError(f"{message} Use {exact_route}; {_BARE}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +88,7 @@ class Problem:
         if not betas.size:
             return
         allowed = _ALLOWED
-        if self.scan.knows_geometry:
+        if not always_needs_checking(self.scan):
             if not self._may_leak:
                 return
             pixel = self.scan.index(at)
@@ -61,7 +96,7 @@ class Problem:
                 raise InputError(
                     f'with the "noise" weighting at `beta={betas.max():.3g}`, the local formula '
                     "overstates the SNR, often several times: the background leaks into channels "
-                    f"that the smoothing has nearly emptied. {_ADVICE}"
+                    f"that the smoothing has nearly emptied. Use exact_snr; {_BARE}"
                 )
             if not self._doubtful(spectra, betas.max(), pixel):
                 return
@@ -70,27 +105,22 @@ class Problem:
             allowed = _GROSS
         grid = self.scan.grid
         drawn = self.task.signal_image(grid, at), profiles_of(self.channels, grid, at)
-        try:
-            exact = self._snr(solved_moments(self._equations(), *drawn, betas, _ROUGH))
-        except InputError as error:
-            raise InputError(
-                f"the local formula cannot be checked against exact_snr here: {error.marked}"
-            ) from error
-        snr = self._snr(local)
-        if (wrong := np.flatnonzero(~_near(snr, exact, allowed))).size:
-            k = wrong[0]
-            raise InputError(
-                f"the local formula fails for this scan at {grid.nearest(at)}: with "
-                f"`beta={betas.flat[k]:.3g}` it gives {snr.flat[k]:.3g}, for an SNR of about "
-                f"{exact.flat[k]:.2g}. {_ADVICE}"
-            )
+        exact = self._rough_snr(*drawn, betas)
+        require_near(self.scan, at, self._snr(local), exact, "exact_snr", betas, allowed)
 
     def believed(self, snr: Array, beta: float, spectra: TaskSpectra) -> Any:
-        """Where a map [row, col] of the local `snr` can be believed."""
+        """Where a map [row, col] of the local `snr` can be believed.
+
+        A map that has too few views is refused as a whole.
+        """
         scan = self.scan
+        if scan.has_few_views:
+            for at in _spots(scan.support):
+                exact = self._rough_snr(*self._moved(at), np.array(beta))
+                require_near(scan, at, snr[at], exact, "exact_snr", np.array(beta))
         if scan.knows_geometry and not self._may_leak:
             return np.ones(snr.shape, bool)
-        equations = self._equations()
+        equations = self._equations
         if not scan.knows_geometry and equations.size <= DENSE_IS_POSSIBLE:
             return _near(snr, scan.embedded(self._exact_everywhere(equations, beta)))
 
@@ -104,8 +134,7 @@ class Problem:
                 given = spectra, beta, scan.index(at)
                 failed[i, j] = self._leaks(*given) or self._doubtful(*given)
             else:
-                moments = solved_moments(equations, *self._moved(at), np.array(beta), _ROUGH)
-                exact[i, j] = self._snr(moments)
+                exact[i, j] = self._rough_snr(*self._moved(at), np.array(beta))
                 failed[i, j] = not _near(snr[at], exact[i, j])
         passed = down @ failed @ across.T == 0
         return passed if scan.knows_geometry else passed & _near(snr, down @ exact @ across.T)
@@ -162,10 +191,8 @@ class Problem:
         grid = self.scan.grid
         fisher = np.maximum(self.scan.local_response([pixel]), NO_INFORMATION)
         rough = beta * local_penalty(self.penalty, self.scan.support, [pixel])
-        count, strength = (
-            len(spectra.channels),
-            rough.mean() / 4,
-        )  # The second is β, for the plain penalty.
+        count = len(spectra.channels)
+        strength = rough.mean() / 4  # This is β, for the plain penalty.
         periodic = (spectra.channels / (fisher + rough).T).reshape(count, grid.shape[0], -1)
         shift = np.subtract(np.divmod(pixel, grid.shape[1]), grid.centre)
         seen = np.roll(fft.irfft2(periodic, grid.shape), shift, (1, 2))
@@ -201,8 +228,23 @@ class Problem:
             profiles if hasattr(self.channels, "profiles") else np.roll(profiles, shift, (1, 2)),
         )
 
+    @cached_property
     def _equations(self) -> Equations:
         return Equations(self.scan, self.task.background, self.total, self.penalty)
+
+    def _rough_snr(self, signal: Array, profiles: Array, betas: Array) -> Array:
+        """The exact SNR, solved no more closely than the check needs."""
+        if self.scan.has_few_views and self.scan.grid.size > MAX_EXACT_PIXELS:
+            raise InputError(
+                "with so few views the local formula must be checked against exact_snr, which "
+                f"takes at most 512 × 512 pixels. Use more views or larger pixels; {_BARE}"
+            )
+        try:
+            return self._snr(solved_moments(self._equations, signal, profiles, betas, _ROUGH))
+        except InputError as error:
+            raise InputError(
+                f"the local formula cannot be checked against exact_snr here: {error.marked}"
+            ) from error
 
     def _snr(self, moments: Moments) -> Array:
         return np.asarray(hotelling(*moments, self.internal_noise).snr)
@@ -210,6 +252,15 @@ class Problem:
 
 def _near(local: Array, exact: Array, allowed: float = _ALLOWED) -> Any:
     return np.abs(local - exact) <= allowed * exact
+
+
+def _spots(support: Any) -> list[tuple[int, int]]:
+    """The pixels of the support that lie nearest to the `_SPOT_CHECKS`."""
+    pixels = np.argwhere(support)
+    corner, diagonal = pixels.min(axis=0), np.ptp(pixels, axis=0)
+    targets = corner + np.outer(_SPOT_CHECKS, diagonal)
+    nearest = [np.linalg.norm(pixels - target, axis=1).argmin() for target in targets]
+    return [(row, col) for row, col in pixels[nearest].tolist()]
 
 
 def _nodes(occupied: Any) -> Any:

@@ -42,7 +42,7 @@ def test_a_footprint_has_the_attenuation_position_and_blur_of_its_geometry():
 
 
 def test_the_local_route_never_forms_the_matrix():
-    scan = spect_scan(objects.thorax(Grid((32, 32), 12.0)), views=32)
+    scan = spect_scan(objects.thorax(Grid((32, 32), 12.0)), views=48)
     assert tomography.local_snr(scan, Task(objects.Impulse()), channels.dyadic(), scan.curvature())
     assert "matrix" not in vars(scan)
 

@@ -10,7 +10,8 @@ from scipy import sparse
 from ...arrays import Array
 from ...errors import InputError, finite, non_negatives, one_of
 from ...grid import Grid
-from ...tomography import Scan
+from ...tomography import Scan, TransmissionScan
+from ...tomography.operators import require_real
 from ...tomography.sinograms import looks_transposed
 from ...tomography.solver.equations import MAX_EXACT_PIXELS
 from ...typed import numbers
@@ -29,6 +30,7 @@ def read_scan(
     *,
     variance: Any = None,
     weights: Any = None,
+    transmitted: Any = None,
     object: Any = None,
     scatter: Any = None,
     randoms: Any = None,
@@ -38,9 +40,9 @@ def read_scan(
 ) -> Scan:
     r"""A `Scan` from a system matrix in a NumPy, Matrix Market or MATLAB file.
 
-    Give the noise in one way: as `variance`, `weights` or `object`. Each of the arguments from
-    `variance` to `support` may be a name in the matrix's file, another `FILE` or `FILE::NAME`, an
-    array, or one number for all.
+    Give the noise in one way: as `variance`, `weights`, `transmitted` or `object`. Each of the
+    arguments from `variance` to `support` may be a name in the matrix's file, another `FILE` or
+    `FILE::NAME`, an array, or one number for all.
 
     Args:
         matrix: The file of $\mathbf A$ [ray, pixel], or `FILE::NAME`.
@@ -49,6 +51,8 @@ def read_scan(
             column by column, as MATLAB's `x(:)`.
         variance: Each ray's variance, in data units squared.
         weights: One over it; 0 leaves a ray out.
+        transmitted: In CT, each ray's mean count behind the object. These are the weights too, but
+            since they are known to be counts, a scan with too few photons gets no SNR.
         object: An image whose projections are mean counts, and so the variance.
         scatter: Mean counts in each ray, added to the object's. By default, none.
         randoms: Likewise.
@@ -67,7 +71,7 @@ def read_scan(
     ray_order = None if ray_order is None else _order("ray_order", ray_order)
     home, name = split_source(matrix)
     sources = Sources(home)
-    _require_one_noise(sources, variance, weights, object, scatter, randoms)
+    _require_one_noise(sources, variance, weights, transmitted, object, scatter, randoms)
     mask = np.ones(grid.shape, bool)
     if support is not None:
         mask = _mask(sources.part("support", support), grid, order)
@@ -78,13 +82,13 @@ def read_scan(
         return _rays(part, system, grid, order, ray_order)
 
     if weights is not None:
-        certainty = per_ray("weights", weights)
-        if not certainty.any():
-            raise InputError("the weights are all zero, so the scan measures nothing")
-        if not certainty.all():  # A ray of no weight is a row of zeros, whatever its variance.
-            system = sparse.diags_array(np.sign(certainty)) @ system
+        system, certainty = _without_dead_rays(system, per_ray("weights", weights), "weights")
         with np.errstate(over="ignore"):
-            return Scan(system, 1 / np.where(certainty > 0, certainty, 1.0), grid, mask)
+            return Scan(system, 1 / certainty, grid, mask)
+    if transmitted is not None:
+        system, counts = _without_dead_rays(system, per_ray("transmitted", transmitted), "counts")
+        # The object is not known, so its attenuation is folded into each ray's incident photons.
+        return TransmissionScan(system, np.zeros(grid.shape), grid, counts, mask)
     if variance is not None:
         noise = per_ray("variance", variance)
     else:
@@ -113,11 +117,11 @@ def _order(name: str, order: Any) -> Any:
 
 
 def _require_one_noise(sources: Sources, *given: Any) -> None:
-    variance, weights, activity, scatter, randoms = (source is not None for source in given)
-    if variance + weights + activity != 1:
+    *others, activity, scatter, randoms = (source is not None for source in given)
+    if sum(others) + activity != 1:
         raise InputError(
-            "give the noise in one way: as `variance`, as `weights`, or as an `object` to project; "
-            f"{sources.home} holds {sources.listing(sources.home)}"
+            "give the noise in one way: as `variance`, as `weights`, as CT's `transmitted` counts, "
+            f"or as an `object` to project; {sources.home} holds {sources.listing(sources.home)}"
         )
     if (scatter or randoms) and not activity:
         raise InputError(
@@ -141,6 +145,7 @@ def _system(sources: Sources, name: str | None, mask: Any) -> Part:
 def _in_c_order(part: Part, mask: Any, order: Any) -> Any:
     """The matrix with a column for every pixel, row by row."""
     matrix, pixels = part.values, np.arange(mask.size).reshape(mask.shape).ravel(order)
+    require_real(matrix)
     if matrix.ndim != 2 or matrix.shape[1] not in (mask.size, mask.sum()):
         inside = "" if mask.all() else f", or for the {mask.sum():,} of the support"
         turned = matrix.ndim == 2 and matrix.shape[0] in (mask.size, mask.sum())
@@ -218,6 +223,15 @@ def _rays(part: Part, system: Any, grid: Grid, order: Any, ray_order: Any) -> Ar
             "as it is, save it as a vector"
         )
     return by_rows.ravel()
+
+
+def _without_dead_rays(system: Any, weights: Array, name: str) -> tuple[Any, Array]:
+    """A ray of no weight becomes a row of zeros, for which any weight serves."""
+    if not weights.any():
+        raise InputError(f"the {name} are all zero, so the scan measures nothing")
+    if not weights.all():
+        system = sparse.diags_array(np.sign(weights)) @ system
+    return system, np.where(weights > 0, weights, 1.0)
 
 
 def _without_zeros(variance: Array, system: Any, mask: Any, remedy: str) -> Array:

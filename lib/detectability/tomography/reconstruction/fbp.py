@@ -1,6 +1,6 @@
 """Filtered back-projection, and the CHO's SNR on its images."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from ...objects import Task
 from ...observers import hotelling
 from ..scan import FbpGeometry, Scan
 from ..spectra import TaskSpectra
+from ..starvation import require_photons_in_every_ray
+from ..validity import require_near
 
 _FINE = 8  # Filtered projections are sampled this finely, so that interpolation does not alias.
 
@@ -49,6 +51,8 @@ def fbp_snr(
     window: str = "hann",
     internal_noise: float = 0.0,
     route: str = "exact",
+    *,
+    check_limits: bool = True,
 ) -> Any:
     r"""The CHO's SNR on the images of `fbp`.
 
@@ -69,13 +73,25 @@ def fbp_snr(
         at: The signal's position (row, col) in pixels. By default, the grid's centre.
         window: "hann", or "ramp" for a flat one.
         internal_noise: The variance that the observer adds to each channel, as a share of its own.
-        route: "exact", or "local" for the bare local formula.
+        route: "exact", or "local" for the local formula. On a scan that `has_few_views`, that is
+            within a quarter of the exact SNR, or is refused.
+        check_limits: False gives the bare model, however wrong it is. By default a CT scan is
+            refused if any ray's mean count is under 2.
     """
     cutoffs = positives("cutoff", cutoff)
     _checked(scan, cutoffs, window)
-    moments = _local if one_of("route", route, ("exact", "local")) == "local" else _exact
-    delta, covariance = moments(scan, task, channels, cutoffs.ravel(), at, window)
-    return shaped(hotelling(delta, covariance, internal_noise).snr, cutoffs.shape)
+    is_local = one_of("route", route, ("exact", "local")) == "local"
+    if check_limits:
+        require_photons_in_every_ray(scan)
+
+    def snr_by(moments: Callable[..., tuple[Array, Array]]) -> Array:
+        delta, covariance = moments(scan, task, channels, cutoffs.ravel(), at, window)
+        return hotelling(delta, covariance, internal_noise).snr
+
+    snr = snr_by(_local if is_local else _exact)
+    if check_limits and is_local and scan.has_few_views:
+        require_near(scan, at, snr, snr_by(_exact), "`route='exact'`")
+    return shaped(snr, cutoffs.shape)
 
 
 def _exact(

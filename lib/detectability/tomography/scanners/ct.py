@@ -16,7 +16,7 @@ from ..counting import TransmissionScan
 from ..scan import FbpGeometry
 from .aliases import NORMALS, aliases
 from .fan import Fan
-from .limits import QUICKER_FORMED, checked_phantom, require_formable
+from .limits import QUICKER_FORMED, checked_phantom, has_few_views, require_formable
 from .radon import MAX_SAMPLES
 
 _SOURCE = 570.0  # mm, as in clinical scanners.
@@ -46,6 +46,7 @@ class CtScan(TransmissionScan):
         super().__init__(fan.operator(), attenuation, fan.grid, photons, support)
         self.fan, self.angles, self.positions = fan, fan.angles, fan.positions
         self.source, self.sinogram_shape = fan.source, (len(fan.angles), fan.bins)
+        self.has_few_views = has_few_views(self.grid, len(fan.angles) / 2)
         self._entries = 2.5 * len(fan.angles) * self.grid.size
         self._aliases = aliases(self.grid)
         self._weights = [np.sinc(alias.larger) ** 2 / alias.rho for alias in self._aliases]

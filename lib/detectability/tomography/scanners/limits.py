@@ -1,8 +1,9 @@
-"""The sizes that the built-in scanners take."""
+"""The sizes that the built-in scanners take, and the views that the local formula needs."""
 
 from typing import Any
 
 from ...errors import InputError
+from ...grid import Grid
 from ...objects import Phantom
 
 MAX_SIDE = 2048
@@ -20,6 +21,20 @@ def checked_phantom(phantom: Any) -> Phantom:
             "a side; use larger pixels"
         )
     return phantom
+
+
+def has_few_views(grid: Grid, directions: float, blur: float = 0.0) -> bool:
+    """Whether the gaps between views in so many `directions` may put the local formula far out.
+
+    A full circle meets each direction twice. The image's width is counted in cells, each as wide
+    as a pixel or as the standard deviation of the scanner's `blur` in mm, whichever is more.
+    """
+    cells = max(grid.shape) * grid.pixel / max(grid.pixel, blur)
+    # Set against the exact route in SPECT, PET and CT. A coarse image needs more views for its
+    # width than a fine one, because its gaps reach the frequencies of the anatomy.
+    if_coarse = min(3 * cells / 4, 48)
+    if_fine = cells / 3
+    return directions < max(if_coarse, if_fine)
 
 
 def require_formable(entries: float) -> None:

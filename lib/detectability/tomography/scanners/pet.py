@@ -49,6 +49,7 @@ class PetScan(EmissionScan):
         super().__init__(self._unformed, mean, projector.grid, **known, view_count=len(self.angles))
         self._in_air = SpectScan(projector, mean / survival**2, arc=180)
         self.sinogram_shape = self._in_air.sinogram_shape
+        self.has_few_views = self._in_air.has_few_views
         self._aliases = aliases(self.grid)
 
     @cached_property

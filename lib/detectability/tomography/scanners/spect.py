@@ -16,7 +16,7 @@ from ...objects import Phantom
 from ..counting import EmissionScan
 from ..scan import FbpGeometry
 from .directions import Directions
-from .limits import QUICKER_FORMED, checked_phantom, require_formable
+from .limits import QUICKER_FORMED, checked_phantom, has_few_views, require_formable
 from .projector import Projector
 from .radon import MAX_SAMPLES
 
@@ -72,6 +72,8 @@ class SpectScan(EmissionScan):
         # The local route's tables: a small part of the set-up, but more than one SNR would take.
         self._directions = Directions(self.grid, len(self.angles), arc)
         self._noise_at_nodes = self._noise_tables()
+        central_blur = np.sqrt(self.views(self.index()).spread.mean())
+        self.has_few_views = has_few_views(self.grid, len(self.angles) * 180 / arc, central_blur)
 
     @cached_property
     def matrix(self) -> sparse.csr_array:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import lapack
 
 from ...arrays import Array
 from ...errors import InputError
@@ -133,11 +134,20 @@ def solve_pencil(data: Array, penalty: Any, betas: Array, sources: Array) -> Arr
 
 
 def _solve(matrix: Array, sources: Array) -> Array:
-    diagonal = np.diag(matrix).copy()
-    factor = linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
-    if np.any(np.diag(factor[0]) ** 2 < _SINGULAR * diagonal):
+    """`matrix`⁻¹ times each row of `sources`. The matrix is overwritten."""
+    if not np.all(np.diag(matrix) > 0):
         raise linalg.LinAlgError
-    return linalg.cho_solve(factor, sources.T, check_finite=False).T
+    # With a diagonal of ones, the condition number does not depend on each pixel's sensitivity.
+    scale = 1 / np.sqrt(np.diag(matrix))
+    matrix *= scale
+    matrix *= scale[:, None]
+    norm = linalg.norm(matrix, 1, check_finite=False)
+    factor = linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+    # Rounding can leave every pivot of a singular matrix positive, so the pivots are no test.
+    reciprocal_condition, _ = lapack.dpocon(factor[0], norm)
+    if reciprocal_condition < _SINGULAR:
+        raise linalg.LinAlgError
+    return scale * linalg.cho_solve(factor, (scale * sources).T, check_finite=False).T
 
 
 def bordered(matrix: Array, rows: Array) -> Array:
