@@ -103,3 +103,15 @@ def test_an_allowed_finding_is_passed_on_with_its_condition(command, tmp_path):
     found = result_of(command, *arguments, "--allow", "drift")
     assert found["findings"] == found["second"]["findings"] != found["first"]["findings"] == []
     assert "allowed in the second condition" in command(*arguments, "--allow", "drift")[1]
+
+
+def test_the_plot_names_each_condition_by_its_path(command, tmp_path, drawn):
+    sources = []
+    for method, images in (("_fbp", condition(10, 0)), ("net $2$", condition(14, 2))):
+        (tmp_path / method).mkdir()
+        sources += saved(tmp_path / method, present=images[0], absent=images[1])
+    result_of(command, "compare", *sources, *LOOK, "--plot", tmp_path / "plot.png")
+    names = drawn[0].legends[0].get_texts()
+    assert [name.get_text() for name in names] == ["_fbp (A)", "net $2$ (B)"]
+    assert not any(name.get_parse_math() for name in names)
+    assert drawn[0].axes[1].get_xlabel() == "SNR of net $2$ (B)\nless SNR of _fbp (A)"

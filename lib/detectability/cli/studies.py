@@ -1,5 +1,6 @@
 """`detectability measure` and `compare`: the SNR in the user's own images."""
 
+import re
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -20,6 +21,7 @@ from .output import print_conventions, print_json, print_table, progress_bar, sa
 app = typer.Typer()
 
 _SOURCE = "A file or a folder. PATH::NAME chooses DICOM series, or an array in a file."
+_LONGEST_NAME = 24  # Characters, so that two names fit side by side above a figure.
 
 
 @app.command()
@@ -85,8 +87,11 @@ def compare(
         conditions = (present_a, absent_a), (present_b, absent_b)
         a, b, found = files.compare_images(*conditions, setup, paired, margin, level, progress)
     read = a.paths + b.paths
+    names = _condition_names(present_a, present_b)
     save_plot(
-        plot, lambda: plots.comparison_figure(a.labels, a.estimates, b.estimates, found), read
+        plot,
+        lambda: plots.comparison_figure(a.labels, a.estimates, b.estimates, found, names),
+        read,
     )
     conventions = merged({"A": a.conventions, "B": b.conventions}) | {
         "pairing": "image by image" if paired else "none: A and B are taken as independent",
@@ -113,3 +118,19 @@ def compare(
         if one.marked_hint:
             print(spelled(one.marked_hint, lambda name, _: f"--{name}"))
     print_conventions(conventions)
+
+
+def _condition_names(source_a: str, source_b: str) -> tuple[str, str]:
+    """Name each condition by what sets its path apart: fbp/present and ir/present give fbp and ir.
+
+    The letters stay, since the printed results use them.
+    """
+    parts_a, parts_b = (re.split(r"[/\\]|::", source) for source in (source_a, source_b))
+
+    def name(letter: str, parts: list[str], others: list[str]) -> str:
+        own = "/".join(part for part in parts if part and part not in others)
+        if len(own) > _LONGEST_NAME:
+            own = f"{own[: _LONGEST_NAME // 2]}…{own[-_LONGEST_NAME // 2 :]}"
+        return f"{own} ({letter})" if own else letter
+
+    return name("A", parts_a, parts_b), name("B", parts_b, parts_a)

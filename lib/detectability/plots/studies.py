@@ -66,6 +66,7 @@ def comparison_figure(
     first: Sequence[Estimate],
     second: Sequence[Estimate],
     comparisons: Sequence[Comparison],
+    names: tuple[str, str] = ("A", "B"),
 ) -> Figure:
     """For each lesion, both conditions' SNRs and their difference, with intervals.
 
@@ -74,13 +75,16 @@ def comparison_figure(
         first: The first condition's estimate at each lesion.
         second: The second condition's.
         comparisons: The result of `studies.compare` at each.
+        names: The names of the two conditions, such as those of their methods.
     """
-    figure, (snrs, differences) = panels(2, height=1.6 + 0.6 * len(labels), sharey=True)
+    figure, (snrs, differences) = panels(2, height=1.8 + 0.6 * len(labels), sharey=True)
     places = np.arange(len(labels))
-    conditions = zip((first, second), "AB", MARKERS, (-0.12, 0.12), strict=False)
+    conditions = zip((first, second), names, MARKERS, (-0.12, 0.12), strict=False)
+    entries: list[tuple[object, str]] = []
     for estimates, name, marker, shift in conditions:
         values, reaches = _with_reaches([(e.snr, e.low, e.high) for e in estimates])
-        snrs.errorbar(values, places + shift, xerr=reaches, fmt=marker, label=name, clip_on=False)
+        bars = snrs.errorbar(values, places + shift, xerr=reaches, fmt=marker, clip_on=False)
+        entries.append((bars, name))
     values, reaches = _with_reaches([(c.difference, c.low, c.high) for c in comparisons])
     differences.errorbar(values, places, xerr=reaches, fmt="ko")
     for place, comparison in enumerate(comparisons):
@@ -88,12 +92,14 @@ def comparison_figure(
         differences.annotate(comparison.verdict, (comparison.difference, place), **look)
     differences.axvline(0, color="0.6", linewidth=1)
     if margin := comparisons[0].margin:
-        differences.axvline(-margin, color=COLOURS[2], linestyle="--", label="margin")
+        line = differences.axvline(-margin, color=COLOURS[2], linestyle="--")
+        entries.append((line, "margin"))
     snrs.set_yticks(places, labels, parse_math=False)
     snrs.set(xlabel="SNR", ylabel="lesion", ylim=(len(labels) - 0.5, -0.5))
     snrs.set_xlim(left=0)
-    differences.set_xlabel("SNR of B less SNR of A")
-    figure.legend(loc="outside upper center", ncols=3)
+    differences.set_xlabel(f"SNR of {names[1]}\nless SNR of {names[0]}", parse_math=False)
+    legend = figure.legend(*zip(*entries, strict=True), loc="outside upper center", ncols=3)
+    plt.setp(legend.get_texts(), parse_math=False)
     return figure
 
 
