@@ -13,6 +13,7 @@ from detectability import InputError
 from detectability.files import Setup, measure_images, read_images
 from detectability.files.images import archives
 from detectability.files.images.cases import open_cases
+from detectability.files.measuring.doses import read_dose_table
 from image_files import FORMS, refusal_of
 from saved_images import ABSENT, LOOK, PRESENT, dataset, dicom, nifti
 
@@ -70,16 +71,25 @@ def test_a_series_is_found_deep_in_a_disc(tmp_path, pack):
     np.testing.assert_array_equal(cases.whole.pixels(), STACK)
 
 
-def test_series_that_are_reached_by_descending_are_listed_and_not_taken_for_volumes(tmp_path):
+def test_a_disc_may_be_named_by_its_index(tmp_path):
+    dicom(made(tmp_path / "DICOM/SE0"), STACK)
+    index_file(tmp_path / "DICOMDIR")
+    np.testing.assert_array_equal(read_images(tmp_path / "DICOMDIR").pixels, STACK)
+
+
+@pytest.mark.parametrize("top", [False, True])
+def test_series_that_are_reached_by_descending_are_listed_and_not_taken_for_volumes(tmp_path, top):
     dicom(made(tmp_path / "disc/ST0/SE0"), STACK[:3], SeriesNumber=2)
     dicom(made(tmp_path / "disc/ST0/SE1"), STACK[3:], SeriesNumber=3)
-    path = zipped(tmp_path / "disc", top=True)
+    path = zipped(tmp_path / "disc", top)
     with pytest.raises(InputError, match="2 DICOM series") as refusal:
         open_cases(path, None, None, False, None)
     advised = str(refusal.value).rpartition("as in ")[2]
     assert advised.startswith(str(path))
     np.testing.assert_array_equal(read_images(advised).pixels, STACK[:3])
-    np.testing.assert_array_equal(read_images(path / "disc/ST0/SE1").pixels, STACK[3:])
+    np.testing.assert_array_equal(
+        read_images(path / ("disc/ST0/SE1" if top else "ST0/SE1")).pixels, STACK[3:]
+    )
 
 
 def test_other_formats_in_several_folders_are_not_pooled(tmp_path):
@@ -97,7 +107,7 @@ def test_a_folder_with_images_of_its_own_is_not_searched(tmp_path):
 
 @pytest.mark.parametrize("each", [False, True])
 def test_zipped_volumes_are_volumes(tmp_path, each):
-    folders = [dicom(made(tmp_path / "all" / name), STACK) for name in "abc"]
+    folders = [dicom(made(tmp_path / "all" / name), STACK) for name in "abcde"]
     path = tmp_path / "all"
     if each:
         for folder in folders:
@@ -105,7 +115,7 @@ def test_zipped_volumes_are_volumes(tmp_path, each):
     else:
         path = zipped(path, top=True)
     volumes = open_cases(path, None, None, False, None).volumes
-    np.testing.assert_array_equal([volume.pixels() for volume in volumes], [STACK] * 3)
+    np.testing.assert_array_equal([volume.pixels() for volume in volumes], [STACK] * 5)
     assert all(volume.source.startswith(str(path)) for volume in volumes)
 
 
@@ -128,6 +138,17 @@ def test_a_table_of_groups_names_files_through_their_zip(tmp_path):
     found = measured(zipped(study))
     assert (found.estimates[0].low, found.estimates[0].groups.count) == (expected.low, 40)
     assert set(found.paths) == {tmp_path / "study.zip"}
+
+
+def test_a_dose_table_may_lead_into_a_zip(tmp_path):
+    study = made(tmp_path / "study")
+    np.save(study / "yes.npy", PRESENT)
+    np.save(study / "no.npy", ABSENT)
+    zipped(study)
+    table = tmp_path / "doses.csv"
+    table.write_text("method,dose,present,absent\nFBP,1,study.zip/yes.npy,study.zip/no.npy")
+    (row,) = read_dose_table(table)
+    np.testing.assert_array_equal(read_images(row.present).pixels, PRESENT)
 
 
 def test_one_zip_cannot_be_both_classes(tmp_path, command):

@@ -85,7 +85,9 @@ def _folder_of_volumes(
         return None
     folders = find_folders(listing)
     filled = sum(any(folder.images(dicom_only=listing.is_disc)) for folder in folders)
-    if filled < 2 and kind != "volumes":
+    # The top folder of a zip may be a disc's, and a few folders in that are its series.
+    fewest = _FEWEST_VOLUMES if listing.archives else 2
+    if filled < fewest and kind != "volumes":
         return None
     volumes = []
     ignored = [entry.name for entry in listing.formats if entry not in entries]

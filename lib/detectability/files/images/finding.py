@@ -14,6 +14,7 @@ from .nifti import partner
 
 # SPM keeps a .mat beside each Analyze header, and STIR a second header beside its own.
 _COMPANIONS = {".mat": ".hdr", ".ahv": ".hv"}
+_DISC_INDEX = "DICOMDIR"
 # A disc has far fewer, so a search that meets this many was started in the wrong place.
 _MAX_FOLDERS_SEARCHED = 10_000
 
@@ -36,7 +37,7 @@ class Listing:
     @property
     def is_disc(self) -> bool:
         """Whether there is a DICOMDIR, the index that lies at the top of a disc of DICOM files."""
-        return any(path.name.upper() == "DICOMDIR" for path in self.formats)
+        return any(path.name.upper() == _DISC_INDEX for path in self.formats)
 
     def images(self, dicom_only: bool = False) -> Iterator[Path]:
         """The image files. On a disc, those that are not DICOM belong to its viewer."""
@@ -155,6 +156,8 @@ def _listing(path: Path, name: str | None) -> Listing:
 def _listing_on_disk(path: Path, name: str | None) -> Listing:
     if not path.exists():
         raise InputError(f"there is no file or folder '{path}'")
+    if path.name.upper() == _DISC_INDEX and path.is_file():
+        path = path.parent  # Viewers open a disc by its index, so users may well name that.
     if not path.is_dir():
         return _single_file(path, name)
     with naming_damage(path):

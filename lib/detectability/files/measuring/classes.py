@@ -81,7 +81,9 @@ class Chosen:
             words += f"; slices {slices.in_words(self.numbers)}"
         if ignored:
             words += f"; not read: {', '.join(ignored[:_LISTED])}"
-        return words + f" and {len(ignored) - _LISTED} more" * (len(ignored) > _LISTED)
+        if len(ignored) > _LISTED:
+            words += f" and {len(ignored) - _LISTED} more"
+        return words
 
 
 @dataclass(frozen=True, eq=False)
