@@ -31,6 +31,7 @@ def assert_divided(source, cause, names, parts):
         ("TriggerTime", (0, 400), "gate", ("trigger 0", "trigger 400")),
         ("NominalPercentageOfCardiacPhase", (40, 75), "cardiac", ("cardiac 40", "cardiac 75")),
         ("MonoenergeticEnergyEquivalent", (40, 70), "photon energy", ("keV 40", "keV 70")),
+        ("SliceThickness", (1, 5), "slice thickness", ("thickness 1", "thickness 5")),
         ("KVP", (80, 140), "tube voltage", ("kV 80", "kV 140")),
         ("ConvolutionKernel", ("B30", ["Br64", "3"]), "kernel", ("kernel B30", "kernel Br64 3")),
         ("InversionTime", (100, 900), "inversion time", ("TI 100", "TI 900")),

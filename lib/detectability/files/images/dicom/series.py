@@ -21,6 +21,9 @@ _EXPOSURES = (
     *("ActualFrameDuration", "RepetitionTime"),
 )
 _EXPOSURE_SPREAD = 0.1  # Automatic control varies this little between repeats.
+# These may change from one part of the body to the next, so they divide a series only if it images
+# the same position more than once.
+_MAY_CHANGE_IN_ONE_PASS = ("duration", "slice thickness", "folder")
 _LISTED = 12
 
 
@@ -83,16 +86,21 @@ def _grouped(frames: Sequence[Frame]) -> list[_Series]:
 def _divided(frames: list[Frame], kind: Traits) -> list[_Series]:
     """One series' frames of one kind, divided wherever their settings differ."""
     images = [frame for frame in frames if not frame.localiser]
-    settings = [dict(frame.settings) for frame in images]
-    # In a single pass along the body, each bed position may have its own duration, and the files
-    # may fill several folders. Those matter only if the same position is imaged more than once.
-    if len({frame.depth for frame in images}) < len(images):
-        durations = _duration_words(images)
-        top = os.path.commonpath([frame.path.parent for frame in images])
-        for frame, own in zip(images, settings, strict=True):
-            own["duration"] = durations[frame.duration]
-            own["folder"] = f"folder {frame.path.parent.relative_to(top)}"
+    if not images:
+        return [_Series(frames, kind, {})]
+    durations = _duration_words(images)
+    top = os.path.commonpath([frame.path.parent for frame in images])
+    settings = [
+        {
+            **frame.settings,
+            "duration": durations[frame.duration],
+            "folder": f"folder {frame.path.parent.relative_to(top)}",
+        }
+        for frame in images
+    ]
     telling = _differing(settings)
+    if len({frame.depth for frame in images}) == len(images):
+        telling = [name for name in telling if name not in _MAY_CHANGE_IN_ONE_PASS]
     if not telling:
         return [_Series(frames, kind, {})]
     parts: dict[tuple[str, ...], _Series] = {}
