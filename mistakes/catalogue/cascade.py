@@ -56,8 +56,8 @@ MISTAKES = [
         "the traced spot is left out of the cascade",
         "lenses/rays",
         "optics/integrals/light_spread.py",
-        "_on_lattice(cells * rays, spot.weights)",
-        "_on_lattice(0 * rays, spot.weights)",
+        "_on_lattice(cells * layer.rays",
+        "_on_lattice(0 * layer.rays",
     ),
     Mistake(
         "glass has no dispersion",

@@ -28,8 +28,8 @@ MISTAKES = [
         "the design's merit function leaves out the internal noise",
         "lenses/design",
         "optics/design/merit.py",
-        "places, OFFSETS, internal_noise)",
-        "places, OFFSETS)",
+        "places, OFFSETS, internal_noise,",
+        "places, OFFSETS,",
     ),
     Mistake(
         "the design's merit function averages the SNR on the axis alone",

@@ -91,6 +91,9 @@ def test_a_distant_lens_is_described_and_needs_a_magnification_for_more(command,
         ("--glass BK7=1.5", "for .zmx"),
         ("--against magnification --defocus 0.1", "undone"),
         ("--save {}", "would replace"),
+        ("--focus sharp", "spot"),
+        ("{}", "named twice"),
+        ("--na 0.001 --pixel 0.005 --sigma 0.05 --heights 0", "diffraction"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_no_file(command, relay, options, words):
@@ -101,6 +104,36 @@ def test_bad_input_gets_one_line_and_leaves_no_file(command, relay, options, wor
     assert re.search(words, errors.splitlines()[-1])
 
 
+@pytest.fixture
+def soft(tmp_path):
+    files.write_lens(tmp_path / "[soft] $x^$.csv", optics.relay(soft=True).defocused(0.3))
+    return tmp_path / "[soft] $x^$.csv"
+
+
+def test_several_lenses_are_ranked_each_as_it_would_be_judged_alone(command, relay, soft):
+    plot = relay.with_name("plot.png")
+    status, output, _ = command("lens", soft, relay, "--heights", 0, "--json", "--plot", plot)
+    first, second = json.loads(output)["lenses"]
+    assert (status, first["name"], second["name"]) == (0, relay.name, soft.name)
+    assert plot.read_bytes().startswith(b"\x89PNG")
+    for options in (["--defocus", second["defocus"]], ["--focus", "task"]):
+        alone = json.loads(command("lens", soft, "--heights", 0, "--json", *options)[1])
+        assert_allclose(second["snr"], alone["snr"])
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--against aperture", "--against is for one lens"),
+        ("--magnification -0.1 --na 0.2", r"relay.csv: --na is 0.2"),
+        ("", "distant.csv is set for a distant object"),
+    ],
+)
+def test_a_bad_ranking_names_its_cause(command, relay, distant, options, words):
+    status, _, errors = command("lens", relay, distant, *options.split())
+    assert (status, words in errors) == (2, True)
+
+
 @pytest.mark.outside_data
 def test_glasses_given_on_the_command_line_are_used(command, outside_data):
     path = outside_data / "zemax" / "Smith1998a.zmx"
@@ -108,3 +141,7 @@ def test_glasses_given_on_the_command_line_are_used(command, outside_data):
     glasses = ["--glass", "LaFN21=1.7883089381", "--glass", "SF53=1.7283008787"]
     result = json.loads(command("lens", path, *glasses, "--json")[1])
     assert result["focal_length"] == pytest.approx(52.03654, rel=1e-6)  # Zemax's.
+    colours = ["--magnification", -0.1, "--wavelengths", "0.49,0.62", "--heights", 0]
+    assert "Abbe number" in command("lens", path, *glasses, *colours)[2]
+    glasses = ["--glass", "LaFN21=1.78831,47.5", "--glass", "SF53=1.7283,28.7"]
+    assert command("lens", path, *glasses, *colours)[0] == 0

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -36,12 +38,33 @@ def test_default_heights_that_are_dark_are_noted_and_given_ones_are_refused():
         optics.lens_study(camera, TASK, DOG, heights=[0, 1000])
 
 
-def test_a_study_says_when_diffraction_matters():
-    def notes(na):
-        return optics.lens_study(camera_of(RELAY), TASK, DOG, "aperture", [na], [0]).notes
+def test_an_aperture_that_diffraction_spoils_is_left_out_and_named():
+    camera, task = camera_of(RELAY, pixel=0.005), optics.lesion_task(0.05, textured=False)
+    study = optics.lens_study(camera, task, DOG, "aperture", [0.001, 0.02], [0])
+    assert study.values.tolist() == [0.02]
+    assert "aperture 0.001 was left out, since diffraction" in study.notes[0]
+    with pytest.raises(InputError, match="diffraction"):
+        optics.lens_study(camera, task, DOG, "aperture", [0.001], [0])
+    bare = optics.lens_study(camera, task, DOG, "aperture", [0.001], [0], check_limits=False)
+    assert bare.values.tolist() == [0.001]
 
-    assert not notes(0.01)
-    assert "Airy radius in green light reaches 33." in notes(0.001)[0]
+
+def test_the_end_of_a_sweep_is_not_its_best():
+    def swept(values):
+        return optics.lens_study(camera_of(RELAY), TASK, DOG, "defocus", values, [0])
+
+    assert swept([0.3, 0, -0.3]).best == 0
+    rising = swept([-0.3, -0.6, -0.9])
+    assert (rising.best, rising.highest) == (None, -0.3)
+    assert "no peak" in rising.notes[-1]
+    assert replace(swept([0.3, 0, -0.3]), left_out={0.1: "diffraction"}).best is None
+
+
+def test_the_default_sweep_of_the_focus_reaches_a_distant_peak():
+    camera = camera_of(RELAY.defocused(0.7), shape=(32, 32))
+    study = optics.lens_study(camera, TASK, DOG, "defocus", heights=[0])
+    assert study.best == pytest.approx(-0.7, abs=0.09)  # One step.
+    assert 0 in study.values
 
 
 def test_a_wide_spot_is_sampled_finely_enough(monkeypatch):

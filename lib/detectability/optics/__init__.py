@@ -5,6 +5,7 @@ from .cascade import CascadeSnr, cascade_moments, cascade_snr, channel_responses
 from .design.limits import Limits
 from .design.merit import design_for_spots, design_for_task, field_snr
 from .efficiency import dqe, quantum_accounting
+from .focus import focused_for_task
 from .lenses.colour import emission_lines
 from .lenses.ideal import IdealLens
 from .lenses.lens import FIELDS, Lens
@@ -12,6 +13,7 @@ from .lenses.relays import relay
 from .lenses.spots import ImagingLens, Spot
 from .lenses.surfaces import Surface
 from .photons import draw_gains, simulate_images
+from .ranking import LensRanking, RankedLens, rank_lenses
 from .study import LensStudy, adjusted, lens_study, lesion_task
 
 __all__ = [
@@ -41,5 +43,9 @@ __all__ = [
     "adjusted",
     "lens_study",
     "lesion_task",
+    "focused_for_task",
+    "LensRanking",
+    "RankedLens",
+    "rank_lenses",
     "relay",
 ]

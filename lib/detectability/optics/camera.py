@@ -19,6 +19,9 @@ from .lenses.spots import ImagingLens, Spot, require
 MAX_SENSOR_SIDE = 1024
 MAX_CHANNEL_VALUES = 2**24
 _DEPTH_NODES, _DEPTH_WEIGHTS = np.polynomial.legendre.leggauss(8)
+# With twice as many nodes, a thick clear screen's SNR changes by under 1%.
+_NODES_PER_E_FOLD = 4
+_TYPICAL_INDEX = 1.8  # Near those of CsI, YAG and LuAG, the usual clear scintillators.
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,13 @@ class Screen:
         gain: The mean number of light photons from an absorbed x-ray.
         swank: The Swank factor: the square of that mean, over the mean of the square.
         spread: From the depth $\zeta$, the light leaves as a Gaussian whose sigma on each axis is
-            `spread` times $\zeta$.
+            `spread` times $\zeta$. At 1 or more the screen is a powder, which glows at its face.
+            Under 1 it is `clear`: the lens sees into it, and only one depth can be in focus.
         emission: The photons' shares at each wavelength in µm, as in `{0.49: 1, 0.545: 4}`; they
             are scaled to sum to 1. By default all have the lens's own wavelength.
+        index: The refractive index of a clear screen, such as 1.84 for LuAG, which makes its
+            depths look that many times shallower. It does not change the light collected. If it
+            is not given, we take 1.8, and refuse any result in which the depth of field matters.
 
     >>> round(Screen().absorbed, 3), round(Screen(absorption=0.13).absorbed, 4)
     (0.664, 0.0109)
@@ -45,6 +52,7 @@ class Screen:
     swank: float = 0.8
     spread: float = 1.0
     emission: Emission = field(default=None, hash=False)
+    index: float | None = None
 
     def __post_init__(self) -> None:
         for name in ("absorption", "thickness", "gain", "swank"):
@@ -53,6 +61,8 @@ class Screen:
         object.__setattr__(self, "emission", checked_emission(self.emission))
         if self.swank > 1:
             raise InputError(f"`swank`, the Swank factor, must be at most 1, but is {self.swank:g}")
+        if self.index is not None and number("index", self.index) < 1:
+            raise InputError(f"the screen's `index` must be at least 1, but is {self.index:g}")
         if self.gain < self.swank:
             raise InputError(
                 f"`gain` is {self.gain:g}, but whole photons need a gain of at least the Swank "
@@ -69,11 +79,45 @@ class Screen:
         """Q = 1/swank − 1/gain: an x-ray makes Q · gain² ordered pairs of light photons."""
         return 1 / self.swank - 1 / self.gain
 
+    @property
+    def clear(self) -> bool:
+        """Whether the light comes straight enough from each depth for focus to matter."""
+        return self.spread < 1
+
     def depths(self) -> tuple[Array, Array]:
         """Quadrature over the depth of an absorbed x-ray: nodes in mm, and weights of sum 1."""
-        nodes = min(self.thickness, 14 / self.absorption) * (_DEPTH_NODES + 1) / 2
+        nodes = self._deepest * (_DEPTH_NODES + 1) / 2
         weights = _DEPTH_WEIGHTS * np.exp(-self.absorption * nodes)
         return nodes, weights / weights.sum()
+
+    def depths_round(self, centre: float, width: float) -> tuple[Array, Array]:
+        """As `depths`, with nodes that are evenly spread in u = arsinh((ζ − centre) / width).
+
+        Args:
+            centre: The depth, in mm, round which the nodes crowd.
+            width: The distance from it, in mm, beyond which they thin out.
+        """
+        first, last = np.arcsinh((np.array([0, self._deepest]) - centre) / width)
+        count = max(len(_DEPTH_NODES), math.ceil(_NODES_PER_E_FOLD * (last - first)))
+        points, weights = np.polynomial.legendre.leggauss(count)
+        u = first + (last - first) * (points + 1) / 2
+        nodes = centre + width * np.sinh(u)
+        weights *= np.cosh(u) * np.exp(-self.absorption * nodes)
+        return nodes, weights / weights.sum()
+
+    def slopes(self, cosines: Array) -> Array:
+        """The slopes (dx/dz, dy/dz) that rays had inside a clear screen, by Snell's law, [ray, 2].
+
+        Args:
+            cosines: The direction cosines (L, M) with which they leave it, [ray, 2].
+        """
+        index = self.index or _TYPICAL_INDEX
+        return cosines / np.sqrt(index**2 - np.sum(cosines**2, axis=1, keepdims=True))
+
+    @property
+    def _deepest(self) -> float:
+        """The screen's thickness or, if that is less, the depth that one x-ray in 10⁶ reaches."""
+        return min(self.thickness, 14 / self.absorption)
 
 
 @dataclass(frozen=True)

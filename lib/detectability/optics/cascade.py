@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,8 +19,17 @@ from .integrals.light_spread import spread_of
 from .integrals.signal_terms import Local, responses
 from .integrals.stationary_noise import Stationary
 from .scene import mean_level, signal_patch
+from .validity import Pupil, refuse_unknown_depth
 
 TERMS = ("light", "xray", "background", "read")
+
+
+class _Sweep(NamedTuple):
+    """The fluences, and the heights and offsets [..., 2] in the shape of the whole sweep."""
+
+    fluences: Array
+    heights: Array
+    offsets: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +67,16 @@ def cascade_snr(
     height: ArrayLike = 0.0,
     offset: ArrayLike = (0, 0),
     internal_noise: float = 0.0,
+    *,
+    check_limits: bool = True,
 ) -> CascadeSnr:
     """The channelized Hotelling observer's SNR, from the moments of `cascade_moments`.
 
     `fluence`, `height` and `offset` broadcast, and a sweep shares its work.
+
+    The lens is traced with rays. The call is refused, with an `InputError`, if at any point of the
+    sweep the SNR could be 15% out: because diffraction would lower it, or because a clear screen
+    that states no `index` is deeper than the lens's depth of field.
 
     Args:
         camera: The screen, the lens and the sensor.
@@ -76,6 +91,7 @@ def cascade_snr(
             across, [..., 2].
         internal_noise: The variance that the observer adds to each channel, as a multiple of that
             channel's own. By default it adds none.
+        check_limits: Whether to refuse such an SNR. False gives what rays alone predict.
 
     >>> from detectability import Task, channels, objects, optics
     >>> camera = optics.Camera(optics.Screen(), optics.relay(), optics.Sensor())
@@ -83,9 +99,15 @@ def cascade_snr(
     >>> cascade_snr(camera, task, channels.dense_dog(), height=[0, 190]).snr.round(1)
     array([8.8, 8.5])
     """
-    electrons, delta, terms = _cascade(camera, task, channels, *_sweep(fluence, height, offset))
+    sweep = _sweep(fluence, height, offset)
+    electrons, delta, terms, pupils = _cascade(camera, task, channels, sweep)
     covariance = np.sum(list(terms.values()), axis=0)
     observer = hotelling(delta, covariance, internal_noise)
+    if check_limits:
+        _refuse_diffraction(camera, task, channels, sweep, pupils, observer.snr, internal_noise)
+        refuse_unknown_depth(
+            camera, "the SNR", lambda each: _snr(each, task, channels, sweep, internal_noise)
+        )
     sources = dict(terms)
     if internal_noise:
         sources["internal"] = internal_noise * covariance * np.eye(delta.shape[-1])
@@ -104,6 +126,8 @@ def cascade_moments(
     fluence: ArrayLike = 5.98e5,
     height: ArrayLike = 0.0,
     offset: ArrayLike = (0, 0),
+    *,
+    check_limits: bool = True,
 ) -> Moments:
     r"""The mean difference and the covariance of the channel outputs, in electrons.
 
@@ -126,7 +150,8 @@ def cascade_moments(
     $$K^{\rm read}_{ij} = \delta_{ij} \, \sigma_{\rm r}^2.$$
 
     Both moments are then taken through the channels. The spot and the light collected at `height`
-    are taken to hold over the whole sensor, at the paraxial magnification.
+    are taken to hold over the whole sensor, at the paraxial magnification. In a clear screen,
+    each depth has a spot of its own.
 
     Args:
         camera: The screen, the lens and the sensor.
@@ -139,13 +164,19 @@ def cascade_moments(
         height: The signal's distance from the axis, in mm on the screen.
         offset: How far the signal's image lies from the middle of the sensor, in pixels down and
             across, [..., 2].
+        check_limits: Whether to refuse moments whose SNR `cascade_snr` would refuse.
     """
-    _, delta, terms = _cascade(camera, task, channels, *_sweep(fluence, height, offset))
-    return Moments(delta, np.sum(list(terms.values()), axis=0))
+    found = cascade_snr(camera, task, channels, fluence, height, offset, check_limits=check_limits)
+    return Moments(found.delta, found.covariance)
 
 
 def channel_responses(
-    camera: Camera, channels: Channels, height: float = 0.0, offset: ArrayLike = (0, 0)
+    camera: Camera,
+    channels: Channels,
+    height: float = 0.0,
+    offset: ArrayLike = (0, 0),
+    *,
+    check_limits: bool = True,
 ) -> tuple[Array, Grid]:
     r"""Each channel's mean output, in electrons, for one x-ray that falls on the screen at R.
 
@@ -159,6 +190,7 @@ def channel_responses(
         channels: A channel set, or an array [channel, row, col]; see `Sensor.profiles`.
         height: The signal's distance from the axis, in mm on the screen.
         offset: How far the channels' centre lies from the middle of the sensor, in pixels.
+        check_limits: Whether to refuse responses that could be 15% out, as in `cascade_snr`.
 
     Returns:
         The responses [channel, row, col], and their grid on the screen. It has two cells to a
@@ -166,28 +198,84 @@ def channel_responses(
         absorption and gain do not change it.
     """
     spread, screen = spread_of(checked_camera(camera), number("height", height)), camera.screen
+    profiles = camera.sensor.profiles(channels, offset)
+    if check_limits:
+        _refuse_responses(camera, profiles, height)
     per_xray = screen.absorbed * screen.gain * spread.detected
     deepest = screen.spread * screen.thickness / camera.grid.pixel
     margin = math.ceil(
-        max(spread.spot.shape) / (2 * spread.cells)
+        max(max(spot.shape) for spot in spread.spots) / (2 * spread.cells)
         + 5 * math.hypot(deepest, camera.blur / camera.sensor.pixel)
         + 1
     )
-    found = per_xray * responses(spread, camera.sensor.profiles(channels, offset), margin)
+    found = per_xray * responses(spread, profiles, margin)
     return found, Grid(found.shape[1:], camera.grid.pixel / 2)
 
 
+def _refuse_responses(camera: Camera, profiles: Array, height: float) -> None:
+    """Refuse channels whose responses to x-rays could be 15% out in their norm."""
+
+    def norms(each: Camera, weights: Array = profiles) -> Array:
+        return np.linalg.norm(responses(spread_of(each, height), weights, 0), axis=(1, 2))
+
+    pupil, quantity = Pupil(camera, height, camera.spot(height).collected), "a channel's response"
+    if not pupil.harmless:
+        pupil.refuse_overstated(quantity, norms(camera), norms(camera, pupil.blurred(profiles)))
+    refuse_unknown_depth(camera, quantity, norms)
+
+
+def _refuse_diffraction(
+    camera: Camera,
+    task: Task,
+    channels: Channels,
+    sweep: _Sweep,
+    pupils: dict[float, Pupil],
+    snr: ArrayLike,
+    internal_noise: float,
+) -> None:
+    """Refuse the rays' `snr` if it is far above that with each height's pupil multiplied in."""
+    if all(pupil.harmless for pupil in pupils.values()):
+        return
+    diffracted = _snr(camera, task, channels, sweep, internal_noise, diffracted=True)
+    for height, pupil in pupils.items():
+        here = sweep.heights == height
+        pupil.refuse_overstated("the SNR", np.asarray(snr)[here], diffracted[here])
+
+
+def _snr(
+    camera: Camera,
+    task: Task,
+    channels: Channels,
+    sweep: _Sweep,
+    internal_noise: float,
+    diffracted: bool = False,
+) -> Array:
+    """The SNR alone, with no check of the model's limits."""
+    _, delta, terms, _ = _cascade(camera, task, channels, sweep, diffracted)
+    return np.asarray(hotelling(delta, np.sum(list(terms.values()), axis=0), internal_noise).snr)
+
+
 def _cascade(
-    camera: Camera, task: Task, channels: Channels, fluences: Array, heights: Array, offsets: Array
-) -> tuple[Array, Array, dict[str, Array]]:
-    """A pixel's mean count, the channels' mean difference, and the terms of their covariance."""
+    camera: Camera, task: Task, channels: Channels, sweep: _Sweep, diffracted: bool = False
+) -> tuple[Array, Array, dict[str, Array], dict[float, Pupil]]:
+    """A pixel's mean count, the channels' mean difference, their covariance's terms, and pupils.
+
+    There is a pupil for each height. If `diffracted`, its MTF is multiplied in after the pixels
+    have sampled the image, which is near enough to judge the rays by, but is never reported.
+    """
     grid, screen, level = checked_camera(camera).grid, camera.screen, mean_level(task)
+    fluences, heights, offsets = sweep
     stationary = Stationary(grid, task.background, level)
+    pupils: dict[float, Pupil] = {}
 
     @cache
     def at_height(value: float) -> tuple[float, Local, list[Array]]:
         spread = spread_of(camera, value)
-        return spread.detected, Local(spread), stationary.eigenvalues(spread)
+        pupils[value] = Pupil(camera, value, spread.collected)
+        spectra = stationary.eigenvalues(spread)
+        if diffracted:
+            spectra = [each * pupils[value].mtf_on(stationary.padded) ** 2 for each in spectra]
+        return spread.detected, Local(spread), spectra
 
     found: dict[Any, Any] = {}
     for shift in dict.fromkeys(map(tuple, offsets.reshape(-1, 2))):
@@ -205,7 +293,9 @@ def _cascade(
             products = stationary.products(profiles, spectra)
         for value, uniform, background in zip(values, products[::2], products[1::2], strict=True):
             chance, local, _ = at_height(value)
-            delta, light, xray = local.terms(profiles, patch)
+            # A channel on a blurred image gives what the blurred channel gives on a sharp one.
+            seen = pupils[value].blurred(profiles) if diffracted else profiles
+            delta, light, xray = local.terms(seen, patch)
             parts = np.array([white + light / 2, uniform + xray / 2, background, white])
             found[value, shift] = chance, delta, parts
 
@@ -228,10 +318,10 @@ def _cascade(
         name: scale[..., None, None] * part
         for name, scale, part in zip(TERMS, scales, np.moveaxis(parts, -3, 0), strict=True)
     }
-    return electrons, electrons[..., None] * delta, terms
+    return electrons, electrons[..., None] * delta, terms, pupils
 
 
-def _sweep(fluence: ArrayLike, height: ArrayLike, offset: ArrayLike) -> tuple[Array, Array, Array]:
+def _sweep(fluence: ArrayLike, height: ArrayLike, offset: ArrayLike) -> _Sweep:
     """The three arguments, checked and broadcast against each other."""
     fluences, heights = positives("fluence", fluence), finite("height", height)
     offsets = finite("offset", offset)
@@ -244,4 +334,4 @@ def _sweep(fluence: ArrayLike, height: ArrayLike, offset: ArrayLike) -> tuple[Ar
         raise InputError(f"fluence, height and offset sweep the unlike shapes {shapes}") from error
     if 0 in shape:
         raise InputError(f"fluence, height and offset must not be empty, but sweep {shapes}")
-    return fluences, np.broadcast_to(heights, shape), np.broadcast_to(offsets, (*shape, 2))
+    return _Sweep(fluences, np.broadcast_to(heights, shape), np.broadcast_to(offsets, (*shape, 2)))

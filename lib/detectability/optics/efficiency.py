@@ -9,9 +9,12 @@ from ..arrays import Array, shaped
 from ..errors import InputError, non_negatives, number, positive
 from .camera import Camera, checked_camera
 from .integrals.light_spread import spread_of
+from .validity import Pupil, refuse_unknown_depth
 
 
-def quantum_accounting(camera: Camera, rho: ArrayLike = 0.0, height: float = 0.0) -> dict[str, Any]:
+def quantum_accounting(
+    camera: Camera, rho: ArrayLike = 0.0, height: float = 0.0, *, check_limits: bool = True
+) -> dict[str, Any]:
     """The quanta at each stage for one incident x-ray, times the square of the MTF so far.
 
     The stages are "incident", "absorbed", "emitted", "collected" and "detected"; the one with
@@ -21,6 +24,7 @@ def quantum_accounting(camera: Camera, rho: ArrayLike = 0.0, height: float = 0.0
         camera: The screen, the lens and the sensor.
         rho: Frequencies along a row, in cycles per mm on the screen, up to Nyquist's.
         height: The distance from the axis, in mm on the screen.
+        check_limits: Whether to refuse an MTF that could be 15% out, as in `cascade_snr`.
 
     >>> from detectability import optics
     >>> camera = optics.Camera(optics.Screen(), optics.IdealLens(0.02, -0.1), optics.Sensor())
@@ -29,6 +33,14 @@ def quantum_accounting(camera: Camera, rho: ArrayLike = 0.0, height: float = 0.0
     """
     frequency = _per_pixel(camera, rho)
     screen, spread = camera.screen, spread_of(camera, number("height", height))
+    if check_limits:
+        pupil = Pupil(camera, height, spread.collected)
+        pupil.refuse_overstated("the MTF", np.ones_like(frequency), pupil.mtf(frequency))
+        refuse_unknown_depth(
+            camera,
+            "the MTF",
+            lambda each: np.sqrt(spread_of(each, height).transfer(np.zeros(1), frequency.ravel())),
+        )
     depths, weights = screen.depths()
     sigmas = screen.spread * depths / camera.grid.pixel
     screen_mtf = np.exp(-2 * (np.pi * np.multiply.outer(frequency, sigmas)) ** 2) @ weights
@@ -45,7 +57,14 @@ def quantum_accounting(camera: Camera, rho: ArrayLike = 0.0, height: float = 0.0
     return {name: shaped(quanta) for name, quanta in stages.items()}
 
 
-def dqe(camera: Camera, rho: ArrayLike = 0.0, fluence: float = 5.98e5, height: float = 0.0) -> Any:
+def dqe(
+    camera: Camera,
+    rho: ArrayLike = 0.0,
+    fluence: float = 5.98e5,
+    height: float = 0.0,
+    *,
+    check_limits: bool = True,
+) -> Any:
     r"""The detective quantum efficiency.
 
     $$\mathrm{DQE} = \frac{A \, \mathrm{MTF}^2}{1/n + Q X + \sigma_{\rm r}^2 / (n e)}$$
@@ -59,6 +78,8 @@ def dqe(camera: Camera, rho: ArrayLike = 0.0, fluence: float = 5.98e5, height: f
         rho: Frequencies along a row, in cycles per mm on the screen, up to Nyquist's.
         fluence: Incident x-rays per mm². It matters only with read noise.
         height: The distance from the axis, in mm on the screen.
+        check_limits: Whether to refuse a DQE whose root, which the SNR follows, could be 15% out,
+            as in `cascade_snr`.
 
     >>> from detectability import optics
     >>> print(round(dqe(optics.Camera(optics.Screen(), optics.relay(), optics.Sensor())), 3))
@@ -71,7 +92,18 @@ def dqe(camera: Camera, rho: ArrayLike = 0.0, fluence: float = 5.98e5, height: f
     pairs = waves @ spread.pairs(most, most).sum(axis=0)
     per_xray = screen.gain * spread.detected
     electrons = positive("fluence", fluence) * camera.grid.pixel**2 * screen.absorbed * per_xray
-    noise = (1 + camera.sensor.read_noise**2 / electrons) / per_xray + screen.pair_factor * pairs
+    white = (1 + camera.sensor.read_noise**2 / electrons) / per_xray
+    noise = white + screen.pair_factor * pairs
+    if check_limits:
+        pupil = Pupil(camera, height, spread.collected)
+        mtf = pupil.mtf(frequency)
+        diffracted = mtf / np.sqrt(white + screen.pair_factor * pairs * mtf**2)
+        pupil.refuse_overstated("the root of the DQE", 1 / np.sqrt(noise), diffracted)
+        refuse_unknown_depth(
+            camera,
+            "the DQE",
+            lambda each: np.sqrt(dqe(each, rho, fluence, height, check_limits=False)),
+        )
     transfer = spread.transfer(np.zeros(1), frequency.ravel()).reshape(frequency.shape)
     efficiency = screen.absorbed * transfer / noise
     return shaped(efficiency)

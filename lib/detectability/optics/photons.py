@@ -1,4 +1,4 @@
-"""Images made photon by photon. Nothing here uses the cascade formula, which they check."""
+"""Images made photon by photon. No count comes from the cascade formula, which they check."""
 
 import math
 from collections.abc import Iterator
@@ -16,8 +16,10 @@ from ..grid import Grid
 from ..objects import Task
 from ..parallel import Progress, Rng, generator, in_batches, sweep
 from .camera import Camera, Screen, checked_camera
+from .cascade import cascade_snr
 from .lenses.spots import require
 from .scene import Patch, mean_level, signal_patch
+from .validity import Pupil
 
 Whole = NDArray[np.int64]
 
@@ -25,6 +27,7 @@ MAX_PHOTONS = 1e11
 MAX_PHOTONS_AN_XRAY = 1e6
 _AT_ONCE = 2**17
 _BACKGROUND_CELLS = 4
+_GRAZING = 0.99  # Too little light leaves at a greater sine than this to widen the margin for it.
 
 
 def simulate_images(
@@ -40,6 +43,7 @@ def simulate_images(
     tissue: tuple[ArrayLike, Grid] | None = None,
     rng: Rng = None,
     progress: Progress = None,
+    check_limits: bool = True,
 ) -> Array:
     """Images in electrons, [image, row, col], with the signal or, if not `present`, without.
 
@@ -63,6 +67,8 @@ def simulate_images(
             `Grid` on the screen. It is centred on the sensor, and its edge values carry on.
         rng: A seed or a Generator. By default the images differ each time.
         progress: A function that is given the fraction done.
+        check_limits: Whether to refuse images for which `cascade_snr` would refuse the SNR of the
+            signal's matched filter, since the photons follow rays too.
 
     >>> from detectability import Task, objects, optics
     >>> camera = optics.Camera(optics.Screen(), optics.relay(), optics.Sensor(shape=(8, 8)))
@@ -72,6 +78,8 @@ def simulate_images(
     shape = checked_camera(camera).grid.stack_shape(count)
     at, height = camera.sensor.position(offset), number("height", height)
     patch = signal_patch(task, camera.grid, at)
+    if check_limits:
+        _refuse_beyond_rays(camera, task, fluence, height, offset)
     patch = patch if present else replace(patch, image=0 * patch.image)
     optics = _Optics.of(camera, height, at, shift_invariant)
     per_pixel = positive("fluence", fluence) * camera.grid.pixel**2
@@ -97,6 +105,15 @@ def simulate_images(
     jobs = list(zip(parts, generator(rng).spawn(len(parts)), strict=True))
     found = sweep(lambda job: exposure.images(len(job[0]), job[1], (job[0], grid)), jobs, progress)
     return np.concatenate(found)
+
+
+def _refuse_beyond_rays(
+    camera: Camera, task: Task, fluence: float, height: float, offset: ArrayLike
+) -> None:
+    """Let the formula refuse the camera, if diffraction or the depth of field could matter."""
+    if camera.screen.clear or not Pupil(camera, height, camera.spot(height).collected).harmless:
+        matched = task.signal_image(camera.grid, camera.sensor.position(offset))
+        cascade_snr(camera, task, matched[None], positive("fluence", fluence), height, offset)
 
 
 def _checked_tissue(tissue: Any, count: int) -> tuple[Array, Grid]:
@@ -164,14 +181,22 @@ class _Optics:
             aims, cone = 0 * aims, 1.0
         reach = max(np.abs(s.points - s.centroid).max() for s in found) + 4 * camera.blur
         reach = reach / camera.sensor.pixel + 4 * screen.spread * screen.thickness / grid.pixel
+        if screen.clear:
+            # The image is centred on the light from the mean depth, and the rest lies round it.
+            spot = camera.spot(height)
+            depths, weights = screen.depths()
+            drift = camera.magnification * spot.weights @ screen.slopes(spot.cosines)
+            centroid = centroid + (weights @ depths) * drift
+            steepest = screen.slopes(np.array([[0, min(cone + np.abs(aims).max(), _GRAZING)]]))
+            reach += depths.max() * steepest.max() / grid.pixel
         # Where distortion shrinks the image, the sensor sees more of the screen.
         scales = np.diff([s.centroid[1] for s in found]) / np.diff(radii) / camera.magnification
         wider = 1 / np.clip(scales.min(initial=1.0), 0.25, 1) - 1
         margin = math.ceil(reach + wider * (max(grid.shape) + reach))
         return cls(camera, height, at, fixed, centroid, radii, aims, cone, margin)
 
-    def land(self, exits: Array, rng: np.random.Generator) -> Array:
-        """Where photons from `exits` [photon, 2] land, NaN for those that the lens stops."""
+    def land(self, exits: Array, depths: Array, rng: np.random.Generator) -> Array:
+        """Where photons from `exits` [photon, 2] and `depths` [photon, 1] land; NaN if stopped."""
         camera, pixel = self.camera, self.camera.sensor.pixel
         moved = (exits - self.at)[:, ::-1] * pixel
         points = (0, self.height) + moved * (
@@ -182,6 +207,8 @@ class _Optics:
         # Lambertian light is uniform in the direction cosines.
         sine, turn = self.cone * np.sqrt(rng.random(len(exits))), 2 * np.pi * rng.random(len(exits))
         cosines = aims + (sine * np.array([np.cos(turn), np.sin(turn)])).T
+        if camera.screen.clear:  # The photon moves sideways on its way to the screen's face.
+            points += depths * camera.screen.slopes(cosines)
         lenses, shares = zip(*camera.colours, strict=True)
         if len(lenses) == 1:
             landed = lenses[0].trace(points, cosines)
@@ -269,7 +296,7 @@ class _Exposure:
         parents = np.repeat(np.arange(len(xrays)), heading_in)
         sigmas = screen.spread * depths[parents, None] / self.camera.grid.pixel
         exits = xrays[parents] + sigmas * rng.standard_normal((len(parents), 2))
-        return parents, self.optics.land(exits, rng)
+        return parents, self.optics.land(exits, depths[parents, None], rng)
 
     def _backgrounds(self, count: int, rng: np.random.Generator, tissue: Any) -> Array:
         """The fluence over its mean, on the sensor and its margin."""

@@ -1,6 +1,8 @@
 """One lens put through its paces: the SNR against field, aperture, magnification or defocus."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,10 +15,13 @@ from ..objects import ClusteredLumpy, Gaussian, Task
 from ..parallel import Progress, sweep
 from .camera import Camera, checked_camera
 from .cascade import cascade_snr
+from .design.merit import MAX_HEIGHTS
+from .focus import focused_for_task
 from .lenses.colour import Emission
 from .lenses.lens import FIELDS, Lens
 from .lenses.spots import require
 from .scene import checked_task
+from .validity import BeyondModelError
 
 SWEEPS = {
     "field": "height on the screen (mm)",
@@ -25,10 +30,11 @@ SWEEPS = {
     "defocus": "defocus (mm)",
 }
 """What a study can vary, and how its values are labelled."""
+FOCI = ("spot", "task")
+"""What a lens may be focused for: the least rms spot, or the greatest SNR."""
 MAX_POINTS = 10_000
 # A lattice of places over one pixel, on which the SNR's first harmonics cancel.
 _PLACES = (np.outer(np.arange(8), (1, 3)) % 8 - 3.5) / 8
-_GREEN = 0.55e-3  # mm: the wavelength of a phosphor's light.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +50,7 @@ class LensStudy:
         rms: The rms spot radius in mm, in all the screen's colours, [value, height].
         collected: The fraction of the light that passes the lens, [value, height].
         notes: What to bear in mind.
+        left_out: The values whose SNR the model cannot give, each with the cause.
     """
 
     camera: Camera = field(repr=False)
@@ -54,6 +61,25 @@ class LensStudy:
     rms: Array = field(repr=False)
     collected: Array = field(repr=False)
     notes: tuple[str, ...]
+    left_out: dict[float, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def best(self) -> float | None:
+        """The value at which the mean SNR peaks, or None if the sweep has found no peak.
+
+        The highest SNR is no peak at an end of the sweep, or next to a value that was left out.
+        """
+        highest = self.highest
+        tried = np.unique([*self.values, *self.left_out])
+        below, above = tried[tried < highest], tried[tried > highest]
+        if not below.size or not above.size or {below[-1], above[0]} & self.left_out.keys():
+            return None
+        return highest
+
+    @property
+    def highest(self) -> float:
+        """The value with the highest mean SNR over the heights, whether or not that is a peak."""
+        return float(self.values[self.snr.reshape(len(self.values), -1).mean(axis=1).argmax()])
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """The result as text: a header, and a row for each value."""
@@ -97,7 +123,7 @@ def adjusted(
         full_field: The screen's radius, in mm.
         magnification: Move the screen to give this, and refocus.
         na: Set the stop to pass this numerical aperture, on the screen's side.
-        refocus: Move the sensor to best focus.
+        refocus: Move the sensor to the focus of the least rms spot.
         defocus: Then move it this many mm away from the lens.
         emission: The colours to focus for, as a `Screen` has them. By default, the lens's own.
     """
@@ -123,11 +149,16 @@ def lens_study(
     refocus: bool = False,
     progress: Progress = None,
     internal_noise: float = 0.0,
+    *,
+    focus: str = "spot",
+    check_limits: bool = True,
 ) -> LensStudy:
     """`cascade_snr` against "field", "aperture", "magnification" or "defocus".
 
     A signal whose image overflows the sensor is refused, since the observer would see only a part.
     A Gaussian whose sigma is under a pixel in the image is averaged over its places in a pixel.
+    A value or a height whose SNR `cascade_snr` refuses, as it does where diffraction matters, is
+    left out with a note. If that leaves none, the study is refused.
 
     Args:
         camera: The screen, the lens and the sensor. Against the field, any lens will do.
@@ -139,9 +170,11 @@ def lens_study(
         heights: Where each value is judged, in mm on the screen. By default, 0, 0.5, 0.7 and 1 of
             the full field, or 11 heights against the field.
         fluence: Incident x-rays per mm².
-        refocus: Go to best focus at each aperture. A new magnification is always refocused.
+        refocus: Refocus at each aperture. A new magnification is always refocused.
         progress: A function that is given the fraction done.
         internal_noise: The observer's own variance in each channel, as in `cascade_snr`.
+        focus: What refocusing seeks: the least rms "spot", or the greatest SNR for the "task".
+        check_limits: Whether to leave out the SNRs that rays cannot give, as in `cascade_snr`.
 
     >>> from detectability import channels, optics
     >>> camera = optics.Camera(optics.Screen(), optics.relay(), optics.Sensor())
@@ -150,6 +183,7 @@ def lens_study(
     array([7. , 9.6])
     """
     one_of("against", against, SWEEPS)
+    one_of("focus", focus, FOCI)
     lens: Any = checked_camera(camera).lens
     fluence, notes = positive("fluence", fluence), list[str]()
     if against != "field":
@@ -169,8 +203,15 @@ def lens_study(
         _refuse_overflow(found, task)
         return found
 
+    def focused(each: Camera) -> Lens:
+        some = None
+        if heights is not None:  # A long list of heights is thinned, to keep the search quick.
+            listed = _list("heights", heights)
+            some = listed[:: math.ceil(len(listed) / MAX_HEIGHTS)]
+        return focused_for_task(each, task, channels, fluence, some, internal_noise)
+
     if values is None:
-        values = _possible(_default_values(lens, against, camera.sensor.pixel), changed, notes)
+        values = _possible(_default_values(camera, against, focused), changed, notes)
     values = _list("values", values)
     if heights is None:
         shares = np.linspace(0, 1, 11) if against == "field" else np.array(FIELDS)
@@ -185,30 +226,106 @@ def lens_study(
             f"{values.size:,} values at {heights.size:,} heights exceed the limit of {MAX_POINTS:,}"
         )
     cameras = [changed(value) for value in values]
+    refocused = against == "magnification" or (against == "aperture" and refocus)
+    if refocused and focus == "task":
+        for place, each in enumerate(cameras):
+            with suppress(BeyondModelError):  # It is refused again below, and then noted.
+                cameras[place] = replace(each, lens=focused(each))
 
-    def judge(job: tuple[Camera, float]) -> tuple[float, float, float]:
+    def judge(job: tuple[Camera, float]) -> tuple[float, float, float] | BeyondModelError:
         each, height = job
         spot = each.spot(height)
         places = _PLACES if getattr(task.signal, "sigma", np.inf) < each.grid.pixel else (0, 0)
-        result = cascade_snr(each, task, channels, fluence, height, places, internal_noise)
+        try:
+            result = cascade_snr(
+                each,
+                task,
+                channels,
+                fluence,
+                height,
+                places,
+                internal_noise,
+                check_limits=check_limits,
+            )
+        except BeyondModelError as error:
+            return error
         return np.mean(result.snr), spot.rms, spot.collected
 
     found = sweep(judge, [(each, height) for each in cameras for height in heights], progress)
-    snr, rms, collected = np.transpose(found).reshape(3, len(values), len(heights))
-    notes += _cautions(cameras)
+    results = np.fromiter(found, dtype=object).reshape(len(values), len(heights))
+    return _collected(camera, against, values, heights, results, notes)
+
+
+def _collected(
+    camera: Camera, against: str, values: Array, heights: Array, results: Any, notes: list[str]
+) -> LensStudy:
+    """The study, from `results` [value, height], each of which is three numbers or a refusal."""
+    refused = np.vectorize(isinstance)(results, BeyondModelError)
+    # A height that is refused throughout goes first, or it would take every value with it.
+    good_heights = ~refused.all(axis=0)
+    good_values = ~refused[:, good_heights].any(axis=1)
+    if not good_heights.any() or not good_values.any():
+        raise results[refused][-1]
+    lost_heights = {
+        float(heights[column]): _cause(results[-1, column])
+        for column in np.flatnonzero(~good_heights)
+    }
+    lost_values = {
+        float(values[row]): _cause(results[row, refused[row] & good_heights][0])
+        for row in np.flatnonzero(~good_values)
+    }
+    notes += [
+        f"The height {at:.4g} mm was left out, since {why}." for at, why in lost_heights.items()
+    ]
+    notes += [
+        f"The {against} {at:.4g} was left out, since {why}." for at, why in lost_values.items()
+    ]
+
+    kept = np.array(results[good_values][:, good_heights].tolist())
+    snr, rms, collected = np.moveaxis(kept, -1, 0)
+    values, heights = values[good_values], heights[good_heights]
     if against == "field":
-        values, snr, rms, collected = heights, snr[0], rms[0], collected[0]
-    return LensStudy(camera, against, values, heights, snr, rms, collected, tuple(notes))
+        return LensStudy(
+            camera,
+            against,
+            heights,
+            heights,
+            snr[0],
+            rms[0],
+            collected[0],
+            tuple(notes),
+            lost_heights,
+        )
+    study = LensStudy(camera, against, values, heights, snr, rms, collected, (), lost_values)
+    if len(values) > 1 and study.best is None:
+        notes.append(
+            f"The sweep of the {against} has found no peak: the mean SNR is highest at "
+            f"{study.highest:.4g}, where the values that could be judged end."
+        )
+    return replace(study, notes=tuple(notes))
 
 
-def _default_values(lens: Lens, against: str, pixel: float) -> Array:
+def _cause(error: InputError) -> str:
+    """The first part of a refusal, without the advice that follows its semicolon."""
+    return str(error).partition(";")[0]
+
+
+def _default_values(camera: Camera, against: str, focused: Callable[[Camera], Lens]) -> Array:
+    """A range that suits the lens. That of the defocus takes in the task's best focus."""
+    lens: Any = camera.lens
     if against == "aperture":
         return lens.na * np.array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1.0])
     if against == "magnification":
         return lens.magnification * np.linspace(0.7, 1.3, 7)
-    if against == "defocus":  # Each step widens the cone of rays by about a pixel all round.
-        return float(f"{pixel * abs(lens.magnification) / lens.na:.1g}") * np.linspace(-4, 4, 9)
-    return np.zeros(1)
+    if against == "field":
+        return np.zeros(1)
+    # Each step widens the cone of rays by about a pixel all round.
+    step = float(f"{camera.sensor.pixel * abs(lens.magnification) / lens.na:.1g}")
+    steps: Array = np.arange(-4.0, 5.0)
+    to_best = focused(camera).defocus_from(lens) / step
+    if abs(to_best) > 3:
+        steps = np.union1d(steps, steps + round(to_best))
+    return step * steps
 
 
 def _possible(
@@ -224,7 +341,7 @@ def _possible(
             errors.append(error)
     if not kept:
         raise errors[0]
-    notes += [f"Left out: {str(error).partition(';')[0]}." for error in errors]
+    notes += [f"Left out: {_cause(error)}." for error in errors]
     return np.array(kept)
 
 
@@ -250,18 +367,4 @@ def _refuse_overflow(camera: Camera, task: Task) -> None:
             f"the signal's image overflows the sensor, which sees {seen:.3g} mm of the screen at a "
             f"magnification of {camera.magnification:.3g}; give a smaller signal (`sigma` under "
             f"{fits:.2g} mm), a larger `pixel` or a smaller `magnification`"
-        )
-
-
-def _cautions(cameras: Sequence[Camera]) -> Iterator[str]:
-    """Signs that the lens is far from the use that the model was made for."""
-    pixel = cameras[0].sensor.pixel
-    airy = max(
-        0.61 * _GREEN * abs(each.magnification) / getattr(each.lens, "na", np.inf)
-        for each in cameras
-    )
-    if airy > pixel / 2:
-        yield (
-            f"Diffraction is left out, yet the Airy radius in green light reaches {1e3 * airy:.3g} "
-            f"µm, against pixels of {1e3 * pixel:.3g} µm: the true blur is larger."
         )

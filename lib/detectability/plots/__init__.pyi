@@ -4,6 +4,7 @@ from .lenses import draw_lens_study as draw_lens_study
 from .lenses import draw_spot as draw_spot
 from .lenses import draw_spots as draw_spots
 from .lenses import lens_figure as lens_figure
+from .lenses import ranking_figure as ranking_figure
 from .phantoms import phantom_figure as phantom_figure
 from .scanners import draw_sensitivity as draw_sensitivity
 from .scanners import draw_tuning as draw_tuning

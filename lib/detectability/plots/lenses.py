@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from ..arrays import Array
-from ..optics import Lens, LensStudy, Surface
+from ..optics import Lens, LensRanking, LensStudy, Surface
 from ..optics.lenses.colour import Emission, by_colour, mixed_spot
 from ..optics.study import SWEEPS
 from .style import COLOURS, LINES, MARKERS, page
 
 _GOLDEN = (5**0.5 - 1) / 2
+_LONGEST_NAME = 32  # Characters. A longer one would leave the bars too little of the page.
 
 
 def draw_layout(axes: Axes, lens: Lens, heights: Sequence[float] | None = None) -> None:
@@ -166,6 +167,35 @@ def lens_figure(study: LensStudy) -> Figure:
     if emission and len(emission) <= len(COLOURS):
         row[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=4, handletextpad=0)
     draw_lens_study(bottom.subplots(), study)
+    return figure
+
+
+def ranking_figure(ranking: LensRanking) -> Figure:
+    """Each lens's mean SNR, from the best down, and its SNR across the screen.
+
+    Args:
+        ranking: What `optics.rank_lenses` found.
+    """
+    count = len(ranking.lenses)
+    bars_height = 0.7 + 0.3 * count
+    figure = page(bars_height + 3.0)
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=(bars_height, 3.0))[:, 0]
+    bars, curves = top.subplots(), bottom.subplots()
+    order, names = np.argsort(ranking.heights), []
+    colours, lines, markers = cycle(COLOURS), cycle(LINES), cycle(MARKERS)
+    for rank, each in enumerate(ranking.lenses, start=1):
+        colour = next(colours)
+        bars.bar_label(bars.barh(rank, each.mean_snr, color=colour), fmt="{:#.4g}", padding=3)
+        look = {"color": colour, "linestyle": next(lines), "marker": next(markers)}
+        curves.plot(ranking.heights[order], each.snr[order], label=str(rank), **look)
+        name = each.name if len(each.name) <= _LONGEST_NAME else f"…{each.name[-_LONGEST_NAME:]}"
+        names.append(f"{rank}. {name}, f/{each.lens.f_number:.3g}")
+    bars.set_yticks(range(1, count + 1), names, parse_math=False)
+    bars.set(xlabel="mean SNR, at the focus that is best for the task", ylim=(count + 0.6, 0.4))
+    bars.margins(x=0.15)
+    curves.set(xlabel=SWEEPS["field"], ylabel="SNR")
+    curves.ticklabel_format(useOffset=False)
+    curves.legend(title="rank", loc="center left", bbox_to_anchor=(1, 0.5), ncols=1 + count // 12)
     return figure
 
 

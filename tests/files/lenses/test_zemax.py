@@ -216,6 +216,7 @@ def test_fields_of_each_kind_give_the_screens_radius(read):
         ("GCAT SCHOTT CDGM", "F5 0 0 1.5 40", 1.60342, "SCHOTT"),
         ("GCAT CDGM SCHOTT", "F5 0 0 1.5 40", 1.62435, "CDGM"),
         ("GCAT SCHOTT", "F4 0 0 1.61659 36.63", 1.61659, "in the file"),  # Not CDGM's F4.
+        ("GCAT HOYA", "FD10 0 0 1.72825 28.3", 1.72825, "successor, HOYA's E-FD10"),
     ],
 )
 def test_a_named_glass_has_its_makers_nd(read, makers, glass, index, words):
@@ -242,6 +243,33 @@ def test_a_catalogues_glass_keeps_its_own_dispersion(read, tmp_path):
     table = files.read_lens(tmp_path / "lens.csv")
     assert table == lens
     assert table.at_wavelength(0.4861327).surfaces[2].index == pytest.approx(1.87210, abs=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("makers", "glass"),
+    [("HOYA", "FDS3 0 0 1.7847 26.06"), ("HOYA", "FDS3 0 0 1.5 40"), ("SCHOTT", "BK7 0 0 1.6 50")],
+)
+def test_a_prefix_does_not_make_a_successor(read, makers, glass):
+    text = f"GCAT {makers}\n" + ZMX.replace("OURS 0 0 1.5168 64.17 0 0 0 0 0 0", glass)
+    with pytest.raises(InputError, match="may be another glass"):
+        read(text)
+    assert read(text, **{glass.split()[0]: 1.7847}).surfaces[2].index == 1.7847
+
+
+def test_a_given_glass_may_have_an_abbe_number(read):
+    lens = read(ZMX, OURS=(1.7, 30))
+    blue, red = (lens.at_wavelength(line).surfaces[2].index for line in (0.4861327, 0.6562725))
+    assert 0.7 / (blue - red) == pytest.approx(30, rel=0.01)
+    with pytest.raises(InputError, match="decimals with a point"):
+        read(ZMX, OURS=(1, 7283))
+
+
+def test_a_saved_fluorite_keeps_its_partial_dispersion(read, tmp_path):
+    lens = read(ZMX.replace("OURS 0 0 1.5168 64.17 0 0 0 0 0 0", "CAF2"))
+    files.write_lens(tmp_path / "saved.csv", lens)
+    violet = files.read_lens(tmp_path / "saved.csv").at_wavelength(0.4358343)
+    # Malitson's formula gives this at the g line. A normal glass would have 1.43923.
+    assert violet.surfaces[2].index == pytest.approx(1.43949, abs=2e-5)
 
 
 def test_a_catalogues_coefficients_may_run_on_to_the_next_line(read):

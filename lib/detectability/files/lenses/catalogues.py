@@ -21,6 +21,9 @@ MAX_CATALOGUE_BYTES = 20_000_000
 # The makers, and what each puts before an obsolete name for its lead-free successor.
 _MAKERS = {"SCHOTT": "N-", "OHARA": "S-", "HOYA": "E-", "CDGM": "H-"}
 _MAKERS |= {"HIKARI": "", "SUMITA": "", "LZOS": ""}
+# The installed catalogues list 138 glasses of these makers both with the prefix and without, and
+# every pair has one index. Hoya's list no such pair, and its E-FDS3 is unlike the old FDS3.
+_PREFIX_KEEPS_INDEX = ("SCHOTT", "OHARA", "CDGM")
 _CRYSTALS = {"CAF2": "CaF2", "F_SILICA": "SiO2", "SILICA": "SiO2"}  # By Malitson's formulas.
 
 Formula = Callable[[Array, float], float]
@@ -87,6 +90,14 @@ class InstalledGlass:
         if self.shelf != "specs":
             return f"{self.page}'s formula"
         return f"{self.book.partition('-')[0]}'s {self.page}"
+
+    @property
+    def prefix_keeps_index(self) -> bool:
+        return self.book.startswith(_PREFIX_KEEPS_INDEX)
+
+    def is_successor_of(self, name: str) -> bool:
+        """Whether this glass was found for `name` only by putting its maker's prefix first."""
+        return self.shelf == "specs" and self.page.upper() != name
 
     def __call__(self, wavelength: float) -> float:
         material = _material(self.shelf, self.book, self.page)

@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...errors import InputError
@@ -14,11 +14,12 @@ from ...optics.lenses.surfaces import MAX_ASPHERIC_TERMS
 from ..reading import naming
 from ..tables import Row, read_table
 from ..writing import replacing
+from .glasses import GivenGlasses
 from .zemax import read_zemax
 
 _COLUMNS = ("radius_mm", "thickness_mm", "index", "semi_diameter_mm", "stop")
 _ASPHERIC = tuple(f"a{2 * power}" for power in range(1, MAX_ASPHERIC_TERMS + 1))
-_OPTIONAL = ("abbe", "conic", *_ASPHERIC, "field_angle_deg", "wavelength_um")
+_OPTIONAL = ("abbe", "anomaly", "conic", *_ASPHERIC, "field_angle_deg", "wavelength_um")
 _ALIASES = {name.removesuffix("_mm"): name for name in _COLUMNS} | {
     "refractive index": "index",
     "conic constant": "conic",
@@ -31,7 +32,7 @@ _YES, _NO = ("true", "yes", "y", "x", "stop"), ("false", "no", "n", "")
 
 def read_lens(
     path: str | Path,
-    glasses: Mapping[str, float] | None = None,
+    glasses: GivenGlasses | None = None,
     catalogues: str | Path | Sequence[str | Path] = (),
 ) -> Lens:
     """Read a lens from a prescription table (CSV) or, if the name ends in .zmx, a Zemax file.
@@ -42,6 +43,7 @@ def read_lens(
     Args:
         path: The file.
         glasses: Indices at the Zemax file's primary wavelength, such as `{"SF53": 1.7283}`.
+            A pair, such as `(1.7283, 28.7)`, gives the Abbe number too, which colours need.
         catalogues: One or several Zemax glass catalogues (.agf), the first to be preferred.
     """
     suffix = Path(path).suffix.lower()
@@ -60,7 +62,8 @@ def read_lens(
 def write_lens(path: str | Path, lens: Lens) -> None:
     """Write `lens` as a prescription table (CSV), from which `read_lens` gives the same lens.
 
-    Of a catalogue's glass, the table keeps the index and the Abbe number.
+    Of a catalogue's glass, the table keeps the index, the Abbe number and the anomaly of its
+    partial dispersion.
 
     Args:
         path: The file to write. One that is there is replaced.
@@ -79,7 +82,7 @@ def write_lens(path: str | Path, lens: Lens) -> None:
         raise InputError(f"cannot write {path}: a lens is written as a table, so name it .csv")
     rows = [
         dict(zip(_COLUMNS, (s.radius, s.thickness, s.index, s.semi_diameter, s.stop), strict=True))
-        | dict(zip(_OPTIONAL, (s.abbe, s.conic, *s.aspheric), strict=False))
+        | dict(zip(_OPTIONAL, (s.abbe, s.anomaly, s.conic, *s.aspheric), strict=False))
         for s in lens.surfaces
     ]
     rows[0]["field_angle_deg"] = lens.field_angle
@@ -136,5 +139,16 @@ def _surface(row: Row) -> Surface:
     conic, *aspheric = (row.number(name, 0.0) for name in ("conic", *_ASPHERIC))
     stop = _is_stop(row)
     abbe = row.number("abbe", 0.0) if index != 1 and row.cells["abbe"].strip("-–—") else 0.0
+    anomaly = row.number("anomaly", 0.0) if abbe else 0.0
     with naming(row.where):
-        return Surface(radius, thickness, index, semi_diameter, stop, conic, tuple(aspheric), abbe)
+        return Surface(
+            radius,
+            thickness,
+            index,
+            semi_diameter,
+            stop,
+            conic,
+            tuple(aspheric),
+            abbe,
+            anomaly=anomaly,
+        )

@@ -1,7 +1,7 @@
 """Sequential Zemax lens files (.zmx): refracting spheres, conics and even aspheres on one axis."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from ...optics.lenses.paraxial import paraxial_focus, ray_height
 from ..reading import naming, read_text
 from .blocks import Block
 from .configurations import APERTURES, refuse_environment, to_first
-from .glasses import Medium, find_media
+from .glasses import GivenGlasses, Medium, find_media
 
 _MILLIMETRES = {"MM": 1.0, "CM": 10.0, "IN": 25.4, "INCH": 25.4, "M": 1e3, "METER": 1e3}
 _NUMBERED = ("PARM", "WAVM")  # Lines that repeat, told apart by their first word.
@@ -34,9 +34,7 @@ _OPEN = 1e9  # mm: a stop that has yet to be sized.
 _ANGLE, _OBJECT_HEIGHT, _PARAXIAL_IMAGE, _REAL_IMAGE = range(4)  # How FTYP says fields are given.
 
 
-def read_zemax(
-    path: str | Path, glasses: Mapping[str, float], catalogues: Sequence[str | Path]
-) -> Lens:
+def read_zemax(path: str | Path, glasses: GivenGlasses, catalogues: Sequence[str | Path]) -> Lens:
     """The lens in a .zmx file, at its primary wavelength and in its first configuration."""
     text = read_text(path)
     with naming(path):
@@ -182,7 +180,7 @@ def _without_dummies(surfaces: list[Surface], blocks: Sequence[Block]) -> tuple[
         idle = surface.index == surfaces[place - 1].index and not surface.stop
         if idle and not {"CLAP", "FLAP"} & set(block.lines):
             surfaces[place] = replace(surface, semi_diameter=math.inf)
-    while len(surfaces) > 2 and replace(surfaces[-1], abbe=0) == Surface(
+    while len(surfaces) > 2 and replace(surfaces[-1], abbe=0, anomaly=0) == Surface(
         math.inf, 0.0, surfaces[-2].index
     ):
         surfaces.pop()

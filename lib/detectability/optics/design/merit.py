@@ -17,7 +17,7 @@ from ..camera import Camera, checked_camera
 from ..cascade import cascade_snr
 from ..lenses.colour import Emission, by_colour, mixed_spot
 from ..lenses.ideal import IdealLens
-from ..lenses.lens import FIELDS, Lens
+from ..lenses.lens import FAR, FIELDS, Lens
 from ..lenses.paraxial import focusing_gap, paraxial_focus
 from ..lenses.spots import require
 from ..lenses.surfaces import Surface
@@ -30,7 +30,6 @@ from .variables import EVERYTHING, Vary
 # Half a pixel apart, so that what the signal gains from its place in a pixel cancels.
 OFFSETS = ((0.25, 0.25), (-0.25, -0.25))
 MAX_HEIGHTS = 32
-_FAR = 1e5  # Focal lengths to the screen that stands in for a distant object.
 _LIGHT_ERROR = 0.005  # The accuracy with which a spot's light is known.
 _LIMITS = Limits()
 
@@ -42,6 +41,8 @@ def field_snr(
     fluence: ArrayLike = 5.98e5,
     heights: ArrayLike | None = None,
     internal_noise: float = 0.0,
+    *,
+    check_limits: bool = True,
 ) -> Any:
     """The merit function: the SNR averaged over the field and over places within a pixel.
 
@@ -53,10 +54,13 @@ def field_snr(
         heights: In mm on the screen. By default they are 0, 0.5, 0.7 and 1 of the lens's full
             field, less any that no light leaves.
         internal_noise: The observer's own variance in each channel, as in `cascade_snr`.
+        check_limits: Whether to refuse an SNR that rays cannot give, as in `cascade_snr`.
     """
-    places = _heights(checked_camera(camera).lens, heights)[:, None]
+    places = judged_heights(checked_camera(camera).lens, heights)[:, None]
     fluences = finite("fluence", fluence)[..., None, None]
-    result = cascade_snr(camera, task, channels, fluences, places, OFFSETS, internal_noise)
+    result = cascade_snr(
+        camera, task, channels, fluences, places, OFFSETS, internal_noise, check_limits=check_limits
+    )
     return result.snr.mean(axis=(-2, -1))[()]
 
 
@@ -103,7 +107,7 @@ def design_for_spots(
             near, heights, limits, steps, vary=vary, hold_focal_length=True, emission=emission
         )
         return lens if best is near else _with_object(best, lens.surfaces[0])
-    search = Search(lens, _heights(lens, heights), emission, limits, vary, hold_focal_length)
+    search = Search(lens, judged_heights(lens, heights), emission, limits, vary, hold_focal_length)
 
     def merit(_: Lens, bundles: Bundles) -> Values:
         # Left alone, the optimiser would shrink the spots by shutting the light out.
@@ -137,6 +141,7 @@ def design_for_task(
     *,
     vary: Vary = EVERYTHING,
     hold_focal_length: bool = False,
+    check_limits: bool = True,
 ) -> Lens:
     """The lens, near the camera's, with the greatest `field_snr` in the screen's light.
 
@@ -156,15 +161,19 @@ def design_for_task(
         internal_noise: The observer's own variance in each channel, as in `cascade_snr`.
         vary: What may change, as in `design_for_spots`; by default everything.
         hold_focal_length: Keep the focal length too, and let the working distance change.
+        check_limits: Whether to refuse a start, and to pass over any design, whose SNR rays cannot
+            give, as in `cascade_snr`.
     """
     start: Any = checked_camera(camera).lens
     require(start, "surfaces", "designing")
-    fluence, places = positive("fluence", fluence), _heights(start, heights)
+    fluence, places = positive("fluence", fluence), judged_heights(start, heights)
     steps, exact_steps = whole("steps", steps, 0), whole("exact_steps", exact_steps)
 
-    def score(lens: Lens) -> float:
+    def score(lens: Lens, checked: bool = check_limits) -> float:
         trial = replace(camera, lens=lens)
-        return field_snr(trial, task, channels, fluence, places, internal_noise)
+        return field_snr(
+            trial, task, channels, fluence, places, internal_noise, check_limits=checked
+        )
 
     if score(start) == 0:
         raise InputError("the task's SNR is zero, so there is nothing to design for")
@@ -184,14 +193,16 @@ def design_for_task(
         residuals = np.append(bundles.errors * np.sqrt(price / len(squares)), np.sqrt(rest))
         return residuals * np.sqrt(100 / brightest.max()), np.zeros(0)
 
+    # The steps may cross lenses that rays cannot judge, but such a lens is never the result.
     stages = [
         (lambda _, bundles: merit(bundles), steps),
-        (lambda lens, bundles: merit(bundles, score(lens)), exact_steps),
+        (lambda lens, bundles: merit(bundles, score(lens, checked=False)), exact_steps),
     ]
     return search.run(stages, lambda lens: -score(lens))
 
 
-def _heights(lens: Any, heights: ArrayLike | None) -> Array:
+def judged_heights(lens: Any, heights: ArrayLike | None) -> Array:
+    """`heights` in mm, checked; by default, the customary ones from which any light passes."""
     if heights is None:
         lit = [0.0]
         for height in sorted({share * getattr(lens, "full_field", 0.0) for share in FIELDS} - {0}):
@@ -207,7 +218,7 @@ def _heights(lens: Any, heights: ArrayLike | None) -> Array:
 
 def _brought_near(lens: Lens) -> Lens:
     """A lens for a distant object, with a far screen in its place."""
-    distance = _FAR * abs(lens.focal_length)
+    distance = FAR * abs(lens.focal_length)
     radius = distance * math.tan(math.radians(lens.field_angle)) or math.inf
     return _with_object(lens, replace(lens.surfaces[0], thickness=distance, semi_diameter=radius))
 
@@ -236,8 +247,9 @@ def _ideal_table(
 
     def snr(log: float, rms: float) -> float:
         lens = IdealLens(np.exp(log / 2), camera.magnification, rms / np.sqrt(2))
+        ideal = replace(camera, lens=lens)
         return cascade_snr(
-            replace(camera, lens=lens), task, channels, fluence, 0, OFFSETS[0], internal_noise
+            ideal, task, channels, fluence, 0, OFFSETS[0], internal_noise, check_limits=False
         ).snr
 
     values = np.array([[snr(log, rms) for rms in spots] for log in logs])

@@ -11,9 +11,10 @@ import numpy as np
 from scipy import fft, special
 
 from ...arrays import Array
-from ...errors import InputError
 from ..camera import Camera
 from ..scene import CELLS
+from ..validity import BeyondModelError
+from .layers import layers_of
 
 MAX_REACH = 256
 
@@ -22,57 +23,71 @@ MAX_REACH = 256
 class Spread:
     """The spread of light about the image of an x-ray.
 
-    `spot` [row, col] is the lens's spot on a lattice of `cells` points to a pixel, with its
-    centroid in the middle. At each depth, of the weights `weights`, the screen and an ideal lens
-    add a Gaussian of `sigmas`. No light lands more than `reach` pixels away. `detected` is the
-    chance that a photon from the screen frees an electron.
+    Each of `spots` [row, col] is the lens's spot for one layer of the screen, on a lattice of
+    `cells` points to a pixel, with the light's centroid in the middle. At each depth, of the
+    `weights` [layer, depth], the screen and an ideal lens add a Gaussian of `sigmas`
+    [layer, depth]. No light lands more than `reach` pixels away. `collected` is the chance that
+    a photon from the screen passes the lens, and `detected` that it frees an electron.
     """
 
-    spot: Array
+    spots: list[Array]
     cells: int
     sigmas: Array
     weights: Array
     reach: int
+    collected: float
     detected: float
 
     def transfer(self, down: Array, across: Array) -> Array:
         """|H|² at the frequencies `down` [row] and `across` [col], for light from all depths."""
-        waves, blurs = [], []
-        for frequency, side in zip((down, across), self.spot.shape, strict=True):
-            pixel = np.sinc(frequency) * (np.abs(frequency) < self.cells / 2)
-            step = np.exp(-2j * np.pi * frequency / self.cells)
-            waves.append(np.vander(step, side, increasing=True))
-            exponent = 2 * (np.pi * np.outer(self.sigmas, frequency)) ** 2
-            blurs.append(pixel * np.exp(-np.minimum(exponent, 100)))
-        lens = np.linalg.multi_dot([waves[0], self.spot, waves[1].T])
-        return (lens.real**2 + lens.imag**2) * ((blurs[0].T * self.weights) @ blurs[1]) ** 2
+        total: Any = 0
+        for spot, sigmas, weights in zip(self.spots, self.sigmas, self.weights, strict=True):
+            waves, blurs = [], []
+            for frequency, side in zip((down, across), spot.shape, strict=True):
+                pixel = np.sinc(frequency) * (np.abs(frequency) < self.cells / 2)
+                step = np.exp(-2j * np.pi * frequency / self.cells)
+                to_middle = step[:, None] ** -(side // 2)
+                waves.append(to_middle * np.vander(step, side, increasing=True))
+                exponent = 2 * (np.pi * np.outer(sigmas, frequency)) ** 2
+                blurs.append(pixel * np.exp(-np.minimum(exponent, 100)))
+            lens = np.linalg.multi_dot([waves[0], spot, waves[1].T])
+            lens *= (blurs[0].T * weights) @ blurs[1]
+            total += lens
+        return total.real**2 + total.imag**2
 
     def pairs(self, rows: int, cols: int) -> Array:
         """The chance that two photons of one x-ray land (i, j) pixels apart.
 
         i runs from −`rows` to `rows`, and j from −`cols` to `cols`.
         """
-        shape = [fft.next_fast_len(2 * side - 1, real=True) for side in self.spot.shape]
-        apart = fft.fftshift(fft.irfft2(np.abs(fft.rfft2(self.spot, shape)) ** 2, shape))
-        factors = []
-        for most, side in zip((rows, cols), shape, strict=True):
-            steps = self.cells * np.arange(-most, most + 1)[:, None] - (np.arange(side) - side // 2)
-            factors.append(self._overlap(steps, 1.0, math.sqrt(2) * self.sigmas))
-        return np.tensordot(self.weights, factors[0] @ apart @ factors[1].transpose(0, 2, 1), 1)
+        total = np.zeros((2 * rows + 1, 2 * cols + 1))
+        for spot, sigmas, weights in zip(self.spots, self.sigmas, self.weights, strict=True):
+            shape = [fft.next_fast_len(2 * side - 1, real=True) for side in spot.shape]
+            apart = fft.fftshift(fft.irfft2(np.abs(fft.rfft2(spot, shape)) ** 2, shape))
+            factors = []
+            for most, side in zip((rows, cols), shape, strict=True):
+                lags = self.cells * np.arange(-most, most + 1)
+                steps = lags[:, None] - (np.arange(side) - side // 2)
+                factors.append(self._overlap(steps, 1.0, math.sqrt(2) * sigmas))
+            total += np.tensordot(weights, factors[0] @ apart @ factors[1].mT, 1)
+        return total
 
     def landing(self) -> Array:
         """The chance that a photon lands i, j pixels from the pixel under its x-ray.
 
         [depth, down, across, i, j], for an x-ray in the cell (down, across) of that pixel, and
-        i and j from −`reach` to `reach`.
+        i and j from −`reach` to `reach`. The depths of all the layers follow one another.
         """
         lags = self.cells * np.arange(-self.reach, self.reach + 1)
         steps = (lags - np.arange(self.cells)[:, None]).reshape(-1, 1)
-        down, across = (
-            self._overlap(steps - (np.arange(side) - side // 2), 1 / self.cells, self.sigmas)
-            for side in self.spot.shape
-        )
-        chances = down @ self.spot @ across.transpose(0, 2, 1)
+        layers = []
+        for spot, sigmas in zip(self.spots, self.sigmas, strict=True):
+            down, across = (
+                self._overlap(steps - (np.arange(side) - side // 2), 1 / self.cells, sigmas)
+                for side in spot.shape
+            )
+            layers.append(down @ spot @ across.mT)
+        chances = np.concatenate(layers)
         return chances.reshape(-1, *2 * (self.cells, len(lags))).transpose(0, 1, 3, 2, 4)
 
     def _overlap(self, steps: Any, width: float, sigmas: Array) -> Array:
@@ -92,23 +107,21 @@ class Spread:
 def spread_of(camera: Camera, height: float) -> Spread:
     """The spread at `height` mm from the axis, which is taken to hold over the whole sensor."""
     screen, pixel = camera.screen, camera.sensor.pixel
-    spot = camera.spot(height)
-    if spot.rms > 2 * pixel:  # Over a wide spot, a few rays would pass for sharp detail.
-        spot = camera.spot(height, fineness=min(math.ceil(spot.rms / (1.5 * pixel)), 12))
-    rays = (spot.points - spot.centroid)[:, ::-1] / pixel
-    depths, weights = screen.depths()
+    layers, collected = layers_of(camera, height)
+    depths = np.array([layer.depths for layer in layers])
+    weights = np.array([layer.weights for layer in layers])
     sigmas = np.hypot(screen.spread * depths / camera.grid.pixel, camera.blur / pixel)
-    reach = np.abs(rays).max() + 5 * sigmas.max()
+    reach = max(np.abs(layer.rays).max() for layer in layers) / pixel + 5 * sigmas.max()
     if reach > MAX_REACH:
-        raise InputError(
+        raise BeyondModelError(
             f"at the height {height:g} mm, the screen and the lens spread a point's light over "
             f"{reach:,.0f} pixels each way, and the limit is {MAX_REACH}; "
-            "focus the lens, stop it down or use larger pixels"
+            "focus the lens, stop it down, or use a thinner screen or larger pixels"
         )
     cells = CELLS if reach < 16 else 4 if reach < 48 else 2
-    lattice = _on_lattice(cells * rays, spot.weights)
-    detected = spot.collected * camera.sensor.efficiency
-    return Spread(lattice, cells, sigmas, weights, math.ceil(reach + 2 / cells), detected)
+    spots = [_on_lattice(cells * layer.rays[:, ::-1] / pixel, layer.light) for layer in layers]
+    detected = collected * camera.sensor.efficiency
+    return Spread(spots, cells, sigmas, weights, math.ceil(reach + 2 / cells), collected, detected)
 
 
 def _on_lattice(points: Array, weights: Array) -> Array:

@@ -26,7 +26,7 @@ class Local:
         powers = np.linalg.qr(root * np.stack([y**0, y, x, y * y, x * x, depth], axis=1))[0]
         basis = np.linalg.qr(rows @ np.linalg.qr(rows.T @ powers)[0])[0]
         self._patterns = (basis.T @ rows).reshape(-1, *chances.shape[3:])
-        self._mean = np.tensordot(spread.weights, chances, 1)
+        self._mean = np.tensordot(spread.weights.ravel(), chances, 1)
         amounts = spread.cells * basis.reshape(*chances.shape[:3], -1)
         self._moments = amounts.transpose(1, 2, 3, 0) @ amounts.transpose(1, 2, 0, 3)
 
@@ -60,7 +60,7 @@ def responses(spread: Spread, profiles: Array, margin: int) -> Array:
     """
     from scipy.signal import fftconvolve  # Slow to import, and needed only here.
 
-    chances = _merged(np.tensordot(spread.weights, spread.landing(), 1), 2)
+    chances = _merged(np.tensordot(spread.weights.ravel(), spread.landing(), 1), 2)
     padded = np.pad(profiles, [(0, 0), *2 * [(margin, margin)]])
     found = np.empty((len(padded), 2 * padded.shape[1], 2 * padded.shape[2]))
     for down, across in np.ndindex(2, 2):

@@ -33,7 +33,7 @@ class Stationary:
 
     def __init__(self, grid: Grid, background: Background | None, level: float) -> None:
         rows, cols = (2 * fft.next_fast_len(max(side, 16), real=True) for side in grid.shape)
-        self._shape, self._padded = grid.shape, Grid((rows, cols))
+        self._shape, self.padded = grid.shape, Grid((rows, cols))
         self._bands: list[tuple[_Axis, _Axis, Array]] = []
         if background is None:
             return
@@ -46,7 +46,7 @@ class Stationary:
         # The DFT's bins cannot resolve the lowest frequencies, where tissue has most of its
         # power, nor reach those above Nyquist's, which fold back. Each gets nodes of its own.
         scale = (grid.pixel * level) ** 2
-        down, across = (f.ravel() for f in self._padded.frequencies(half=True))
+        down, across = (f.ravel() for f in self.padded.frequencies(half=True))
         low = np.outer(_low_pass(down, rows), _low_pass(across, cols))
         self._middle = spectrum(down, across) * (1 - low)
         for axis in (_low_axis, _folded_axis):
@@ -60,12 +60,12 @@ class Stationary:
     def eigenvalues(self, spread: Spread) -> list[Array]:
         """Those of ∫ ⟨pᵢ pⱼ⟩ dR and of the background term, for p of unit sum and a mean of 1."""
         down, across = (min(2 * spread.reach, side - 1) for side in self._shape)
-        lags = np.zeros(self._padded.shape)
+        lags = np.zeros(self.padded.shape)
         lags[np.ogrid[-down : down + 1, -across : across + 1]] = spread.pairs(down, across)
         xray = fft.rfft2(lags).real
         if not self._bands:
             return [xray, np.zeros_like(xray)]
-        bins = (f.ravel() for f in self._padded.frequencies(half=True))
+        bins = (f.ravel() for f in self.padded.frequencies(half=True))
         background = self._middle * spread.transfer(*bins)
         for y, x, power in self._bands:
             background += y.to_bins @ (power * spread.transfer(y.nodes, x.nodes)) @ x.to_bins.T
@@ -73,9 +73,9 @@ class Stationary:
 
     def products(self, profiles: Array, eigenvalues: list[Array]) -> Array:
         """CᵀKC for each K, [K, channel, channel], by Parseval's theorem."""
-        (rows, cols), count = self._padded.shape, len(profiles)
+        (rows, cols), count = self.padded.shape, len(profiles)
         halves = fft.rfft(profiles, cols).transpose(0, 2, 1)
-        shares = self._padded.multiplicity() / self._padded.size
+        shares = self.padded.multiplicity() / self.padded.size
         totals = np.zeros((len(eigenvalues), count, count))
         # A few columns of the DFT at a time stay in the processor's cache.
         for start in range(0, cols // 2 + 1, _BLOCK):
@@ -88,11 +88,11 @@ class Stationary:
 
     def factored_products(self, down: Array, across: Array, eigenvalues: list[Array]) -> Array:
         """`products` for the profiles `down.mT @ across`, which need no two-dimensional DFT."""
-        (rows, cols), (count, terms) = self._padded.shape, down.shape[:2]
+        (rows, cols), (count, terms) = self.padded.shape, down.shape[:2]
         y = fft.rfft(down, rows).reshape(count * terms, -1)
         y *= np.sqrt(Grid((1, rows)).multiplicity() / 2)
         x = fft.rfft(across, cols).reshape(count * terms, -1)
-        x *= np.sqrt(self._padded.multiplicity() / self._padded.size)
+        x *= np.sqrt(self.padded.multiplicity() / self.padded.size)
         # Opposite frequencies down the image have conjugate factors, so half of them will do.
         values = np.array(eigenvalues)
         plus, minus = values[:, : rows // 2 + 1], values[:, -np.arange(rows // 2 + 1)]

@@ -53,8 +53,24 @@ def relative_power(abbe: float, wavelength: float, anomaly: float = 0.0) -> floa
             f"{_ABBE_RANGE[1]} µm, and none at {wavelength:g} µm"
         )
     d, f, c, g = map(conrady_terms, (D_LINE, F_LINE, C_LINE, _G_LINE))
-    fit = np.linalg.solve([d, f - c, g - f], [0, 1, 0.6438 - 0.001682 * abbe + anomaly])
+    fit = np.linalg.solve([d, f - c, g - f], [0, 1, _normal_partial(abbe) + anomaly])
     return 1 + float(fit @ (conrady_terms(wavelength) - d)) / abbe
+
+
+def dispersion_of(glass: Glass) -> tuple[float, float]:
+    """A glass's Abbe number and its anomaly, or zeros if it has none in visible light."""
+    abbe = anomaly = 0.0
+    # A formula whose range ends short of the g line still gives an Abbe number.
+    with suppress(InputError, ZeroDivisionError):
+        principal = glass(F_LINE) - glass(C_LINE)
+        abbe = (glass(D_LINE) - 1) / principal
+        anomaly = (glass(_G_LINE) - glass(F_LINE)) / principal - _normal_partial(abbe)
+    return (abbe, anomaly) if abbe >= 2 else (0.0, 0.0)
+
+
+def _normal_partial(abbe: float) -> float:
+    """(ng − nF) / (nF − nC) on Schott's line of normal glasses, which runs through K7 and F2."""
+    return 0.6438 - 0.001682 * abbe
 
 
 def emission_lines(wavelengths: Any, weights: Any = None) -> dict[float, float] | None:

@@ -21,6 +21,8 @@ from .tracing import landing_points, propagate
 MAX_SURFACES = 200
 FIELDS = (0.0, 0.5, 0.7, 1.0)
 """The fractions of the full field at which designers customarily judge a lens."""
+FAR = 1e5
+"""The distance, in focal lengths, of a screen that stands in for a distant object."""
 _SAME_COLOUR = 1e-3  # µm: as much as rounding a wavelength to three figures can move it.
 
 
@@ -107,6 +109,16 @@ class Lens:
         """The numerical aperture on the screen's side: n sin θ of the widest real axial ray."""
         return self.surfaces[0].index * math.sqrt(self.spot(0.0).collected)
 
+    @property
+    def f_number(self) -> float:
+        """The focal length over the diameter of the widest axial beam from a distant object.
+
+        This is the number that is marked on a lens. Near a screen, it works at |m| / (2 NA).
+        """
+        focal_length = abs(self.focal_length)
+        far = self.with_surface(0, thickness=FAR * focal_length)
+        return 1 / (2 * FAR * math.sqrt(far.spot(0.0).collected))
+
     def summary(self) -> dict[str, float | None]:
         """The main figures, in mm. Those that need a screen are None for a distant object."""
         near = self.object_distance < math.inf
@@ -177,7 +189,7 @@ class Lens:
                 it another glass, which no longer follows its catalogue.
         """
         if changes.keys() & {"index", "abbe"}:
-            changes.setdefault("glass", None)
+            changes = {"glass": None, "anomaly": 0.0} | changes
         surfaces = list(self.surfaces)
         place = whole("place", place, -len(surfaces), len(surfaces) - 1)
         surfaces[place] = replace(surfaces[place], **changes)
@@ -186,8 +198,8 @@ class Lens:
     def at_wavelength(self, wavelength: float) -> "Lens":
         """This lens in light of another colour: the same glass and the same distances.
 
-        A catalogue's glass follows its own curve. One known by its Abbe number is taken to have
-        normal dispersion, from 0.365 to 1.014 µm. One with neither is refused.
+        A catalogue's glass follows its own curve. One known by its Abbe number and its `anomaly`
+        follows Conrady's formula, from 0.365 to 1.014 µm. One with neither is refused.
 
         Args:
             wavelength: In µm.
@@ -204,7 +216,8 @@ class Lens:
             if surface.glass:
                 index = surface.index + surface.glass(new) - surface.glass(old)
             elif surface.abbe:
-                ratio = relative_power(surface.abbe, new) / relative_power(surface.abbe, old)
+                ratio = relative_power(surface.abbe, new, surface.anomaly)
+                ratio /= relative_power(surface.abbe, old, surface.anomaly)
                 index = 1 + (surface.index - 1) * ratio
             elif abs(new - old) <= _SAME_COLOUR:
                 continue
@@ -246,8 +259,19 @@ class Lens:
             )
         return self.with_surface(place, thickness=gap)
 
+    def defocus_from(self, other: "Lens") -> float:
+        """How much further from the lens the sensor lies here than in `other`, in mm.
+
+        Args:
+            other: The same lens, at another focus.
+        """
+        place = focusing_gap(self.surfaces)
+        return self.surfaces[place].thickness - other.surfaces[place].thickness
+
     def focused(self, heights: Any = None, emission: Emission = None) -> "Lens":
-        """This lens with the sensor at best focus, where the mean of rms² over `heights` is least.
+        """This lens with the sensor where the mean of rms² over `heights` is least.
+
+        That is the designer's best focus. `focused_for_task` finds an observer's.
 
         Args:
             heights: In mm on the screen. By default they are 0, 0.5, 0.7 and 1 of the full field,

@@ -35,6 +35,8 @@ class Surface:
             it is not known; inf means no dispersion.
         glass: A function from the wavelength in µm to the index, such as a catalogue's. It gives
             the dispersion in place of `abbe`, and is left out when surfaces are compared.
+        anomaly: How far the medium's partial dispersion, $(n_g - n_F)/(n_F - n_C)$, lies above
+            that of a normal glass of its Abbe number. Catalogues call this $\Delta P_{g,F}$.
     """
 
     radius: float
@@ -46,6 +48,7 @@ class Surface:
     aspheric: tuple[float, ...] = ()
     abbe: float = 0.0
     glass: Glass | None = field(default=None, compare=False, repr=False)
+    anomaly: float = 0.0
 
     def __post_init__(self) -> None:
         terms = finite("aspheric", self.aspheric)
@@ -63,6 +66,7 @@ class Surface:
             "conic": number("conic", self.conic),
             "aspheric": tuple(np.trim_zeros(terms.tolist(), "b")),
             "abbe": _length("abbe", self.abbe),
+            "anomaly": number("anomaly", self.anomaly),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)

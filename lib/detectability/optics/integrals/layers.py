@@ -1,0 +1,93 @@
+"""The screen as layers, each with its own image, since a lens can focus on only one depth.
+
+An x-ray that is absorbed at the depth ζ in a clear screen sends out a ray of slope t, which
+crosses the screen's face a distance ζ t away. The ray therefore lands m ζ t from where it would
+have landed had it started on the face, with m the magnification. This is ray optics, like the rest.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array
+from ..camera import Camera
+from ..lenses.spots import Spot
+
+# Depths that move no ray by this many pixels change the SNR by under 0.1%, and share one spot.
+_NEGLIGIBLE_SHIFT = 0.03
+# As many rays as a traced lens sends through its pupil, at a fineness of 1.
+_PUPIL_RAYS = 384
+_MAX_FINENESS = 12
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+
+
+class Layer(NamedTuple):
+    """Some depths of the screen that the lens images with one spot.
+
+    Attributes:
+        rays: Where the rays land, (x, y) in mm from the centroid of all the layers, [ray, 2].
+        light: Each ray's fraction of the layer's light, [ray].
+        depths: In mm from the face that the lens sees, [depth].
+        weights: The fraction of the absorbed x-rays at each depth, [depth].
+    """
+
+    rays: Array
+    light: Array
+    depths: Array
+    weights: Array
+
+
+def layers_of(camera: Camera, height: float) -> tuple[list[Layer], float]:
+    """The layers at `height` mm from the axis, and the fraction of light that the lens collects."""
+    screen, pixel = camera.screen, camera.sensor.pixel
+    spot = camera.spot(height)
+    deepest_shift = 0.0
+    if screen.clear:
+        drift = _drift(camera, _with_directions(spot, 1))
+        deepest_shift = screen.depths()[0].max() * np.abs(drift).max()
+
+    fineness, width = 1, spot.rms + deepest_shift / 2
+    if width > 2 * pixel:  # Over a wide spot, a few rays would pass for sharp detail.
+        fineness = min(math.ceil(width / (1.5 * pixel)), _MAX_FINENESS)
+        spot = camera.spot(height, fineness)
+    if deepest_shift < _NEGLIGIBLE_SHIFT * pixel:
+        whole = Layer(spot.points - spot.centroid, spot.weights, *screen.depths())
+        return [whole], spot.collected
+    return _one_for_each_depth(camera, _with_directions(spot, fineness)), spot.collected
+
+
+def _one_for_each_depth(camera: Camera, spot: Spot) -> list[Layer]:
+    """Layers that crowd round the depth that is in focus, where the spot changes fastest."""
+    from_face = spot.points - spot.centroid
+    drift = _drift(camera, spot)
+    mean_drift = spot.weights @ drift
+    # The mean square radius of the spot is a parabola in the depth, least at `in_focus`.
+    curvature = spot.weights @ np.sum((drift - mean_drift) ** 2, axis=1)
+    in_focus = -spot.weights @ np.sum(from_face * drift, axis=1) / curvature
+    depth_of_field = camera.sensor.pixel / math.sqrt(curvature)
+
+    depths, weights = camera.screen.depths_round(in_focus, depth_of_field)
+    centroid = (weights @ depths) * mean_drift
+    return [
+        Layer(from_face + depth * drift - centroid, spot.weights, depth[None], weight[None])
+        for depth, weight in zip(depths, weights, strict=True)
+    ]
+
+
+def _drift(camera: Camera, spot: Spot) -> Array:
+    """How far each ray moves on the sensor for each mm of its source's depth, [ray, 2]."""
+    return camera.magnification * camera.screen.slopes(spot.cosines)
+
+
+def _with_directions(spot: Spot, fineness: int) -> Spot:
+    """`spot` with a direction for each ray. If it has none, they fill a round pupil evenly."""
+    if spot.cosines.any():
+        return spot
+    copies = math.ceil(_PUPIL_RAYS * fineness**2 / len(spot.points))
+    count = np.arange(copies * len(spot.points))
+    sines = np.sqrt(min(spot.collected, 1) * (count + 0.5) / len(count))
+    turns = _GOLDEN_ANGLE * count
+    cosines = np.column_stack([sines * np.cos(turns), sines * np.sin(turns)])
+    points = np.tile(spot.points, (copies, 1))
+    return Spot(points, np.tile(spot.weights, copies), spot.collected, cosines)

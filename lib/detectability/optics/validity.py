@@ -1,0 +1,111 @@
+r"""Whether a result that comes from rays can be trusted to 15%.
+
+Two things can spoil it: diffraction, and the depth of field in a clear screen whose refractive
+index is not known. For each, we compute the result a second time, and refuse it if it moves much.
+
+No result includes diffraction. The second computation multiplies in the MTF of a circular pupil,
+
+$$M(\rho) = \frac{2}{\pi} \left(\arccos x - x \sqrt{1 - x^2}\right), \qquad
+x = \frac{\lambda \rho}{2 \, \mathrm{NA}}.$$
+
+A rule on the Airy disc's size alone would not serve, since an observer can undo much of a blur
+when the light is plentiful.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
+
+from ..arrays import Array
+from ..errors import InputError
+from ..grid import Grid
+from .camera import Camera
+
+# Rays may overstate a result by 15%. We refuse at 13%, which leaves room for our estimate's error.
+MOST_OVERSTATED = 1.13
+_GREEN = 0.55  # µm: a phosphor's light, for a lens that has no wavelength of its own.
+
+
+class BeyondModelError(InputError):
+    """The camera is a sound one, but our model cannot give this result for it."""
+
+
+def refuse_unknown_depth(
+    camera: Camera, quantity: str, compute: Callable[[Camera], ArrayLike]
+) -> None:
+    """Refuse a `quantity` that depends much on the index of a clear screen that states none.
+
+    `compute` gives the quantity's values for a camera.
+    """
+    screen = camera.screen
+    if not screen.clear or screen.index is not None:
+        return
+    found = compute(camera)
+    # As the index grows without limit, every depth appears to lie on the screen's face.
+    in_focus = compute(replace(camera, screen=replace(screen, index=1e9)))
+    lower, higher = np.minimum(found, in_focus), np.maximum(found, in_focus)
+    if np.any(higher > MOST_OVERSTATED * lower):
+        na = math.sqrt(camera.spot().collected)
+        raise BeyondModelError(
+            f"a clear screen {screen.thickness:g} mm thick is deeper than the lens's depth of "
+            f"field, so {quantity} depends on the screen's refractive index; the numerical "
+            f"aperture is {na:.3g}. Give the screen its index, such as `index=1.84` for LuAG"
+        )
+
+
+class Pupil:
+    """The circular pupil that passes as much light as the camera's lens does from `height` mm."""
+
+    def __init__(self, camera: Camera, height: float, collected: float) -> None:
+        surfaces = getattr(camera.lens, "surfaces", None)
+        immersion = surfaces[0].index if surfaces else 1.0
+        self._camera, self._height = camera, height
+        self._na = immersion * math.sqrt(collected)
+        self._lines = camera.screen.emission or {getattr(camera.lens, "wavelength", _GREEN): 1.0}
+
+    def mtf(self, frequency: ArrayLike) -> Array:
+        """M at `frequency` cycles per pixel, averaged over the screen's wavelengths."""
+        per_micrometre = np.asarray(frequency) / (1e3 * self._camera.grid.pixel)
+        total = np.zeros_like(per_micrometre)
+        for wavelength, share in self._lines.items():
+            x = np.minimum(wavelength * per_micrometre / (2 * self._na), 1)
+            total += share * 2 / np.pi * (np.arccos(x) - x * np.sqrt(1 - x * x))
+        return total
+
+    @property
+    def harmless(self) -> bool:
+        """Whether even the finest pattern on the sensor, a chequerboard, keeps enough contrast."""
+        return bool(MOST_OVERSTATED * self.mtf(math.sqrt(0.5)) >= 1)
+
+    def mtf_on(self, grid: Grid) -> Array:
+        """M at the coefficients of the real DFT of `grid`, whose pixels are the sensor's."""
+        return self.mtf(np.hypot(*grid.frequencies(half=True)))
+
+    def blurred(self, images: Array) -> Array:
+        """`images` [..., row, col] on the sensor, convolved with the Airy pattern."""
+        rows, cols = images.shape[-2:]
+        padded = Grid((2 * max(rows, 16), 2 * max(cols, 16)))
+        transform = fft.rfft2(images, padded.shape) * self.mtf_on(padded)
+        return fft.irfft2(transform, padded.shape)[..., :rows, :cols]
+
+    def refuse_overstated(self, quantity: str, by_rays: ArrayLike, diffracted: ArrayLike) -> None:
+        """Refuse a `quantity` whose values `by_rays` are too far above the `diffracted` ones."""
+        by_rays, diffracted = np.asarray(by_rays), np.asarray(diffracted)
+        overstated = by_rays > MOST_OVERSTATED * diffracted
+        if not overstated.any():
+            return
+        loss = 1 - np.min(diffracted[overstated] / by_rays[overstated])
+        wavelength = sum(line * share for line, share in self._lines.items())
+        airy = 0.61 * wavelength / self._na
+        pixel = 1e3 * self._camera.grid.pixel
+        where = f" at the height {self._height:.4g} mm" if self._height else ""
+        raise BeyondModelError(
+            f"diffraction, which rays leave out, would lower {quantity} by about {loss:.0%}"
+            f"{where}; at a numerical aperture of {self._na:.3g}, the Airy disc has a radius of "
+            f"{airy:.3g} µm on the screen, where a pixel sees {pixel:.3g} µm. "
+            "Rays can judge a wider aperture, a larger signal or larger pixels"
+        )
