@@ -10,7 +10,7 @@ from scipy import special
 from detectability import Grid, files
 
 from .report import Row, agreed, comparison, percent
-from .timing import timed
+from .timing import Timing, timed
 
 GRID, SLICES, BLUR = Grid((512, 512), 0.77), 50, 0.57
 RODS = {(293, 304): 870, (254, 200): 260, (224, 307): 70, (200, 243): -980, (311, 238): 120}
@@ -43,4 +43,29 @@ def rows() -> list[Row]:
         reading = timed(lambda _: files.read_images(series), int, 3)
     f50 = np.sqrt(np.log(2) / 2) / (np.pi * BLUR)
     gap = agreed(work, abs(ours.answer.rods[0].edge.f50 / f50 - 1), 0.03)
-    return [comparison(work, ours, "reading them", reading, 1 / 10, f"{percent(gap)} in TTF50")]
+    against_reading = comparison(
+        work, ours, "reading them", reading, 1 / 10, f"{percent(gap)} in TTF50"
+    )
+    return [against_reading, growth()]
+
+
+def growth() -> Row:
+    """The time of a phantom with ten times the slices, every one of which is used."""
+    work = f"A phantom of {10 * SLICES} slices of 160 × 160"
+    grid, rng = Grid((160, 160), GRID.pixel), np.random.default_rng(0)
+    rod = 300 * special.ndtr((12.5 - grid.radius((120, 120))) / BLUR)
+    with tempfile.TemporaryDirectory() as folder:
+        layout = Path(folder, "layout.csv")
+        layout.write_text(
+            "name,kind,slices,row,col,diameter_mm\nwater,noise,all,45,45,49\nrod,rod,all,120,120,25"
+        )
+
+        def measure(count: int) -> Timing:
+            series = Path(folder, f"{count}.npy")
+            np.save(series, (rod + rng.normal(0, 10, (count, *grid.shape))).astype("f4"))
+            return timed(lambda _: files.measure_phantom(series, layout, pixel=grid.pixel), int, 3)
+
+        short, long = measure(SLICES), measure(10 * SLICES)
+    gap = agreed(work, abs(long.answer.uniforms[0].noise.sd / 10 - 1), 0.01)
+    baseline = f"one of {SLICES}"
+    return comparison(work, long.without_setup(), baseline, short, 1 / 15, f"{percent(gap)} in sd")

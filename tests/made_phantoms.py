@@ -1,5 +1,7 @@
 """Phantoms whose answers are known: rods under a Gaussian blur, in noise of a given spectrum."""
 
+import functools
+
 import numpy as np
 from scipy import fft, special, stats
 
@@ -13,6 +15,11 @@ def ramp(rho):
 
 def white(rho):
     return np.full(np.shape(rho), 56.25)
+
+
+def blotchy(rho):
+    """Noise that is strongest at the lowest frequencies, as iterative reconstructions leave it."""
+    return 1500 * np.exp(-((rho / 0.35) ** 2)) / (1 + (rho / 0.1) ** 2)
 
 
 def noise(rng, count, side, spectrum=ramp, thickness=1):
@@ -38,10 +45,13 @@ def f50(blur=BLUR):
     return np.sqrt(np.log(2) / 2) / (np.pi * blur)
 
 
-def true_snr(diameter, contrast, spectrum=ramp, eye=lambda rho: 1.0, blur=BLUR):
+@functools.cache
+def true_snr(diameter, contrast, spectrum=ramp, eye=lambda rho: 1.0, blur=BLUR, exponent=0):
     """By the midpoint rule on one quadrant, from the true blur and spectrum."""
     step = 1 / (2 * PIXEL) / 400
     rho = step * np.hypot(*np.ogrid[0.5:400, 0.5:400])
-    lesion = contrast * diameter / 2 * special.j1(np.pi * diameter * rho) / rho
+    x, order = np.pi * diameter * rho, exponent + 1
+    sonine = 2**order * special.gamma(order) * special.jv(order, x) / x**order
+    lesion = contrast * np.pi * diameter**2 / 4 * sonine
     power = (lesion * np.exp(-2 * (np.pi * blur * rho) ** 2) * eye(rho)) ** 2
     return 2 * step * power.sum() / np.sqrt(np.sum(power * eye(rho) ** 2 * spectrum(rho)))

@@ -1,11 +1,12 @@
 """Reading a worksheet's parameters, given the history of cells that a kernel keeps."""
 
+from dataclasses import fields
 from types import SimpleNamespace
 
 import pytest
 from bs4 import BeautifulSoup
 
-from detectability import InputError
+from detectability import InputError, files
 from detectability.notebooks import worksheet
 
 DEFAULTS = "data = None\nshape = None\nflat = True\nvalues = None\nsize = 2\nnames = None"
@@ -34,6 +35,7 @@ def test_values_are_taken_as_people_type_them():
         size=3,
         names=["a", "b"],
         example=False,
+        profile=None,
     )
     assert injected("size = 3").example
 
@@ -60,6 +62,15 @@ def test_a_name_misspelt_by_hand_is_caught_until_it_is_mended():
         read(wrong)
     mended = DEFAULTS.replace("data = None", "folder = 'mine'\ndata = folder + '/a'")
     assert read(wrong, "result = 1", mended, "more = 2").data == "mine/a"
+
+
+def test_a_stored_phantom_worksheet_can_still_build_its_task():
+    """These are the task's parameters in format version 2, and the line that reads them."""
+    stored = {"series": None, "diameter": 10, "diameters": None, "contrast": 10, "threshold": 2}
+    stored |= {"eye": None, "distance": None, "magnification": None, "level": 0.95}
+    given = worksheet.read(stored, files="series", other=" ".join(list(stored)[1:]))
+    task = files.PhantomTask(**{f.name: getattr(given, f.name) for f in fields(files.PhantomTask)})
+    assert task == files.PhantomTask(contrast=10)
 
 
 def test_a_readers_words_stay_text(monkeypatch):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from detectability import Grid, InputError
-from detectability.objects import Disk, Gaussian, Impulse
+from detectability.objects import Disk, Gaussian, Impulse, Nodule
 
 GRID = Grid((40, 46), pixel=0.5)
 positions = st.tuples(st.floats(18, 22), st.floats(20, 25))
@@ -72,3 +72,20 @@ def test_a_gaussian_narrower_than_a_pixel_is_its_mean_over_each(at):
     coarse = spot.image(Grid((9, 9), 4.0), at)
     np.testing.assert_allclose(coarse, fine.reshape(9, 100, 9, 100).mean((1, 3)), atol=1e-4)
     assert 16 * coarse.sum() == pytest.approx(2 * np.pi * 3.0)
+
+
+@pytest.mark.parametrize("exponent", [0, 0.5, 1, 2, 20])
+def test_a_nodule_is_the_mean_of_its_profile_in_each_pixel(exponent):
+    nodule, grid = Nodule(7.0, 3.0, exponent), Grid((12, 12), 0.8)
+    fine = Grid((12 * 41, 12 * 41), 0.8 / 41)
+    r = fine.radius((5.25 * 41 + 20, 6 * 41 + 20))
+    profile = np.where(r < 3.5, 3.0 * np.abs(1 - (r / 3.5) ** 2) ** exponent, 0)
+    means = profile.reshape(12, 41, 12, 41).mean(axis=(1, 3))
+    assert nodule.image(grid, (5.25, 6)) == pytest.approx(means, abs=0.02)
+
+
+@pytest.mark.parametrize("signal", [Disk(6.0, 2.0), Nodule(6.0, 2.0, 1.5), Gaussian(1.0, 2.0)])
+def test_a_signals_transform_is_that_of_its_finely_drawn_image(signal):
+    grid = Grid((256, 256), 0.05)
+    drawn = grid.pixel**2 * np.fft.fft2(np.fft.ifftshift(signal.image(grid))).real
+    assert signal.transform(grid.rho())[:12, :12] == pytest.approx(drawn[:12, :12], abs=0.01)

@@ -16,7 +16,8 @@ _LESION, _SERIES = "Lesion", "Series"
 _LAYOUT = "A CSV file with the columns name, kind, slices, row, col and diameter_mm."
 _DIAMETERS = "Those of the curves. Default: 2,3,5,7,10."
 _CONTRAST = "In the images' units. Default: each rod's own."
-_EYE = "burgess, or A,B,C for f^A exp(-B f^C) with f in cycles a degree. Default: none."
+_PROFILE = "The lesion is (1 - r²/R²)^N, and imQuest's has N = 1. Default: 0, a disk."
+_EYE = "burgess, or A,B,C for f^A exp(-B f^C) with f in cycles per degree. Default: none."
 _DISTANCE = "From the eye to the display. Default: 500."
 _MAGNIFICATION = "The size on the display over the true size. Default: 1."
 _REPEAT = "A second scan with the same settings: the noise is then taken from differences."
@@ -26,12 +27,13 @@ _AXIS = "The axis that counts the slices. Default: 2 in .mat files, otherwise 0.
 @app.command()
 def phantom(
     context: typer.Context,
-    series: Annotated[str, typer.Argument(help="The phantom's slices: a folder or a file.")],
+    series: Annotated[str, typer.Argument(help="The phantom's slices: a folder, zip or file.")],
     layout: Annotated[Path, typer.Argument(help=_LAYOUT)],
     *,
     diameter: Annotated[float, option(_LESION, "That of the conclusion.", "MM")] = 10.0,
     diameters: Annotated[str | None, option(_LESION, _DIAMETERS, "MM,MM")] = None,
     contrast: Annotated[float | None, option(_LESION, _CONTRAST, "X")] = None,
+    profile: Annotated[float | None, option(_LESION, _PROFILE, "N")] = None,
     threshold: Annotated[float, option(OBSERVER, "The contrast-detail curve's d'.", "X")] = 2.0,
     eye: Annotated[str | None, option(OBSERVER, _EYE, "FILTER")] = None,
     distance: Annotated[float | None, option(OBSERVER, _DISTANCE, "MM")] = None,
@@ -54,8 +56,9 @@ def phantom(
     from ..files.phantoms import wording
     from ..files.phantoms.analysis import measure_series
 
-    viewing = eye, distance, magnification
-    task = files.PhantomTask(diameter, diameters, contrast, threshold, *viewing, level)
+    task = files.PhantomTask(
+        diameter, diameters, contrast, threshold, eye, distance, magnification, level, profile
+    )
     sources = (series, layout, repeat), (series_b, layout_b, repeat_b)
     studies = dict(zip("AB", measure_series(*sources, task, pixel, image_axis), strict=False))
     compared = wording.comparison(studies) if len(studies) > 1 else None
@@ -83,14 +86,13 @@ def phantom(
 def _record(study: Any, notes: list[str]) -> dict[str, Any]:
     from ..files.phantoms.wording import conclusion
 
-    noises = [
-        {"name": one.place.row.name} | _taken(one.noise, "sd", "mean_frequency", "rho", "radial")
-        for one in study.uniforms
-    ]
+    of_noise = "sd", "mean_frequency", "peak_frequency", "rho", "radial"
+    noises = [{"name": one.place.row.name} | _taken(one.noise, *of_noise) for one in study.uniforms]
     inserts = [
-        {"name": one.place.row.name, "diameter": one.place.row.diameter}
+        {"name": one.place.row.name}
+        | _taken(one, "at", "diameter", "reason")
         | dict(zip(("contrast", "contrast_low", "contrast_high"), one.contrast, strict=True))
-        | dict(zip(("snr", "low", "high"), one.snr, strict=True))
+        | dict(zip(("snr", "low", "high"), one.snr or (None, None, None), strict=True))
         for one in study.inserts
     ]
     return (
@@ -111,9 +113,8 @@ def _rod_record(rod: Any, study: Any) -> dict[str, Any]:
     ]
     return (
         {"name": rod.place.row.name, "at": rod.at, "noise": rod.noise_names}
-        | _taken(rod.edge, "diameter", "contrast", "rho", "response")
-        | {"f50": None if math.isnan(rod.edge.f50) else rod.edge.f50}
-        | _taken(rod.snrs[study.diameter], "snr", "low", "high")
+        | _taken(rod.edge, "diameter", "contrast", "rho", "response", "f50", "f10")
+        | _taken(rod.snrs.get(study.diameter), "snr", "low", "high")
         | {"lesion_contrast": rod.lesion_contrast, "curve": curve}
     )
 
@@ -131,4 +132,10 @@ def _ratios(studies: dict[str, Any], words: list[str]) -> dict[str, Any]:
 
 
 def _taken(result: Any, *names: str) -> dict[str, Any]:
-    return {name: getattr(result, name) for name in names}
+    """These attributes of a `result`. What was not measured is None, which JSON writes as null."""
+    values = {name: None if result is None else getattr(result, name) for name in names}
+    return {name: None if _is_nan(value) else value for name, value in values.items()}
+
+
+def _is_nan(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)

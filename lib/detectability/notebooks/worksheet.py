@@ -18,6 +18,9 @@ from .prose import title_bundle
 current = SimpleNamespace(example=False, title=None)
 """Whether the worksheet that this kernel runs is on its example, and the title given to it."""
 
+# The phantom's worksheet of format version 2 asks for every field of its task, and has no profile.
+_MISSING_FROM_STORED_WORKSHEETS = {"profile": None}
+
 
 def read(namespace: Mapping[str, Any], *, files: str, **kinds: str) -> SimpleNamespace:
     """The parameters, read as people type them. From here on, bad input shows no traceback.
@@ -53,7 +56,7 @@ def read(namespace: Mapping[str, Any], *, files: str, **kinds: str) -> SimpleNam
             raise InputError(f"`{name}` is given, but `{main}` names no file")
     values = {name: v if v is None else readers[name](name, v) for name, v in values.items()}
     current.example, current.title = values[main] is None, values.get("title")
-    return SimpleNamespace(**values, example=current.example)
+    return SimpleNamespace(**_MISSING_FROM_STORED_WORKSHEETS | values, example=current.example)
 
 
 def say(*paragraphs: str | None, lead: bool = False) -> None:

@@ -3,7 +3,7 @@
 from .backgrounds import Background, GaussianField, PowerLaw, stationary_covariance
 from .lumpy import ClusteredLumpy, Lumpy
 from .phantoms import Phantom, thorax
-from .signals import Disk, Gaussian, Impulse, Signal
+from .signals import Disk, Gaussian, Impulse, Nodule, Signal
 from .task import Task
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "GaussianField",
     "Impulse",
     "Lumpy",
+    "Nodule",
     "Phantom",
     "PowerLaw",
     "Signal",

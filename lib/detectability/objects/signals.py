@@ -7,8 +7,11 @@ import numpy as np
 from scipy import special
 
 from ..arrays import Array
-from ..errors import number, positive
+from ..errors import InputError, number, positive
 from ..grid import Grid, Position
+
+MAX_EXPONENT = 20  # A steeper nodule is a Gaussian in all but name.
+_LAYERS = 64  # With this many, a nodule's pixels sum to its integral within a part in a thousand.
 
 
 class Signal(Protocol):
@@ -77,6 +80,18 @@ class Gaussian:
         down, across = (self._profile(axis, grid.pixel) for axis in grid.offsets(at))
         return self.amplitude * down * across
 
+    def transform(self, rho: Array) -> Array:
+        r"""The Fourier transform, $2\pi a\sigma^2 e^{-2\pi^2\sigma^2\rho^2}$.
+
+        Args:
+            rho: Radial frequencies, in cycles/mm.
+
+        Returns:
+            The transform at each, in the object's units times mm².
+        """
+        area = 2 * np.pi * self.sigma**2
+        return self.amplitude * area * np.exp(-2 * (np.pi * self.sigma * rho) ** 2)
+
     def _profile(self, offsets: Array, pixel: float) -> Array:
         if self.sigma >= (1 - 1e-9) * pixel:
             return np.exp(-0.5 * (offsets / self.sigma) ** 2)
@@ -116,6 +131,78 @@ class Disk:
         share = area * (radius / grid.pixel) ** 2
         # Differences of areas leave rounding errors in the pixels that the disk does not touch.
         return self.amplitude * np.where(area > 1e-14 * area.sum(), np.minimum(share, 1.0), 0.0)
+
+    def transform(self, rho: Array) -> Array:
+        r"""The Fourier transform, $aR\,J_1(2\pi R\rho)/\rho$ for the radius $R$.
+
+        Args:
+            rho: Radial frequencies, in cycles/mm.
+
+        Returns:
+            The transform at each, in the object's units times mm².
+        """
+        x = np.maximum(np.pi * self.diameter * np.abs(rho), 1e-9)  # 2 J₁(x)/x tends to 1.
+        return self.amplitude * np.pi * self.diameter**2 / 4 * 2 * special.j1(x) / x
+
+
+@dataclass(frozen=True)
+class Nodule:
+    r"""The rounded lesion $s(r) = a\,(1 - r^2/R^2)^n$, which is zero beyond its radius $R$.
+
+    An exponent of 0 gives a disk, 1/2 the projection of a sphere, and 1 the task of imQuest.
+    Each pixel holds the lesion's mean over its area.
+
+    Args:
+        diameter: $2R$, in mm.
+        amplitude: The peak $a$, in the object's units.
+        exponent: $n$, from 0 to 20.
+
+    >>> print(Nodule(diameter=4.0).image(Grid((7, 7))).sum().round(3))
+    6.283
+    """
+
+    diameter: float
+    amplitude: float = 1.0
+    exponent: float = 1.0
+
+    def __post_init__(self) -> None:
+        positive("diameter", self.diameter)
+        number("amplitude", self.amplitude)
+        if not 0 <= number("exponent", self.exponent) <= MAX_EXPONENT:
+            raise InputError(
+                f"`exponent` must be from 0 to {MAX_EXPONENT}, but is {self.exponent:g}"
+            )
+
+    def image(self, grid: Grid, at: Position = None) -> Array:
+        """The signal, as [row, col].
+
+        Args:
+            grid: The image's grid.
+            at: The signal's centre (row, col), in pixels. By default, the grid's centre.
+        """
+        if self.exponent == 0:
+            return Disk(self.diameter, self.amplitude).image(grid, at)
+        # The nodule is a pile of thin disks, one for each height, whose pixels are known exactly.
+        heights, thicknesses = special.roots_sh_legendre(_LAYERS)
+        diameters = self.diameter * np.sqrt(1 - heights ** (1 / self.exponent))
+        image = np.zeros(grid.shape)
+        for diameter, thickness in zip(diameters, thicknesses, strict=True):
+            image += Disk(diameter, self.amplitude * thickness).image(grid, at)
+        return image
+
+    def transform(self, rho: Array) -> Array:
+        r"""The Fourier transform, $\frac{\pi a R^2}{n + 1}\,{}_0F_1(; n + 2; -\pi^2R^2\rho^2)$.
+
+        Args:
+            rho: Radial frequencies, in cycles/mm.
+
+        Returns:
+            The transform at each, in the object's units times mm².
+        """
+        radius = self.diameter / 2
+        area = np.pi * radius**2 / (self.exponent + 1)
+        shape = special.hyp0f1(self.exponent + 2, -((np.pi * radius * rho) ** 2))
+        return self.amplitude * area * shape
 
 
 def _corner_area(y: Array, x: Array) -> Array:

@@ -31,7 +31,7 @@ def phantom_figure(studies: Mapping[str, "PhantomStudy"], parts: Sequence[str] =
     """
     drawers = dict(zip(_PARTS, (_detectability, _spectra, _regions), strict=True))
     chosen = [one_of("parts", part, _PARTS) for part in parts]
-    if not any(study.rods for study in studies.values()):
+    if not any(rod.snrs for study in studies.values() for rod in study.rods):
         chosen = [part for part in chosen if part != "detectability"] or ["spectra"]
     lines = -(-len(_pictures(studies)) // 2)
     heights = [3.5 * lines if part == "regions" else 3.2 for part in chosen]
@@ -45,6 +45,8 @@ def phantom_figure(studies: Mapping[str, "PhantomStudy"], parts: Sequence[str] =
 def _detectability(row: SubFigure, studies: Mapping[str, "PhantomStudy"]) -> None:
     (left, right), first = row.subplots(1, 2), next(iter(studies.values()))
     for study, rod, look in _rods(studies):
+        if not rod.snrs:
+            continue
         sizes = list(rod.snrs)
         snrs = [(one.snr, one.low, one.high) for one in rod.snrs.values()]
         least = [rod.least_contrast(size, study.threshold) for size in sizes]
@@ -82,6 +84,7 @@ def _spectra(row: SubFigure, studies: Mapping[str, "PhantomStudy"]) -> None:
     nyquist = max(0.5 / study.pixel for study in studies.values())
     for axes in (left, right):
         axes.set(xlabel="frequency (cycles/mm)", xlim=(0, nyquist), ylim=(0, None))
+    left.set_visible(any(study.uniforms for study in studies.values()))
     left.set_ylabel(f"NPS ({study.units or 'value'}² mm²)", parse_math=False)
     left.set_title("noise power spectrum")
     right.set(ylabel="TTF", title="task transfer function")
@@ -96,12 +99,23 @@ def _regions(row: SubFigure, studies: Mapping[str, "PhantomStudy"]) -> None:
     for axes in grid[len(pictures) :]:
         axes.set_visible(False)
     for axes, (name, study, numbers) in zip(grid, pictures, strict=False):
-        mean, noise = study.means[numbers], study.uniforms[0]
-        middle = np.median(study.means[noise.place.slices][noise.place.region.slices])
-        show_image(axes, mean, vmin=middle - 12 * noise.noise.sd, vmax=middle + 12 * noise.noise.sd)
+        darkest, brightest = _grey_range(study)
+        show_image(axes, study.means[numbers], vmin=darkest, vmax=brightest)
         whose = f"{_short(name)}: " * (len(studies) > 1)
         axes.set_title(f"{whose}mean of slices {numbers[0]} to {numbers[-1]}", parse_math=False)
         _outline(axes, study, numbers)
+
+
+def _grey_range(study: "PhantomStudy") -> tuple[float, float]:
+    """The values shown as black and as white, on either side of the phantom's own material."""
+    if study.uniforms:
+        place = study.uniforms[0].place
+        half_range = 12 * study.uniforms[0].noise.sd
+    else:
+        place = study.faintest.place
+        half_range = abs(study.faintest.edge.contrast)
+    middle = float(np.median(study.means[place.slices][place.region.slices]))
+    return middle - half_range, middle + half_range
 
 
 def _outline(axes: Axes, study: "PhantomStudy", numbers: tuple[int, ...]) -> None:
@@ -109,10 +123,7 @@ def _outline(axes: Axes, study: "PhantomStudy", numbers: tuple[int, ...]) -> Non
     shapes: list[tuple[Any, Any, float]] = [
         *((u.place, _middle(u.place), u.place.side / 2) for u in study.uniforms),
         *((rod.place, rod.at, rod.edge.diameter / study.pixel / 2) for rod in study.rods),
-        *(
-            (i.place, i.place.region.centre, i.place.row.diameter / study.pixel / 2)
-            for i in study.inserts
-        ),
+        *((one.place, one.at, one.diameter / study.pixel / 2) for one in study.inserts),
     ]
     look: dict[str, Any] = {"fill": False, "color": COLOURS[4], "linewidth": 1}
     label: dict[str, Any] = {"ha": "center", "va": "bottom", "color": "white", "size": 9}

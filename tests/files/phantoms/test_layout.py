@@ -51,7 +51,6 @@ def test_a_continental_spreadsheet_reads(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "words"),
     [
-        ("a,rod,all,1,2,3", "no region of the kind noise"),
         ("a,noise,all,1,2,3\na,rod,all,1,2,3", "earlier region"),
         ("a,noise,all,1,2,3\nb,low-contrast insert,all,1,2,3", "no rod"),
         ("a,wire,all,1,2,3", "noise, rod or insert"),

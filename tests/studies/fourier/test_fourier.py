@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import made_phantoms as made
 from detectability import InputError, objects, studies
-from made_phantoms import PIXEL, noise, ramp, rod, true_snr, white
+from made_phantoms import PIXEL, blotchy, noise, ramp, rod, true_snr, white
 
 AT = 33.3, 31.6
 ROD = rod(66, AT, 25, 1)
@@ -66,14 +66,13 @@ def test_a_tilted_rod_is_no_more_blurred_but_a_wrong_centre_is(rng):
     assert held.f50 < 0.9 * made.f50()
 
 
-@pytest.mark.parametrize(
-    ("spectrum", "repeated", "widest"), [(ramp, False, 10), (ramp, True, 20), (white, True, 20)]
-)
-def test_the_snr_is_within_three_percent(rng, edge, spectrum, repeated, widest):
+@pytest.mark.parametrize("spectrum", [ramp, white, blotchy])
+@pytest.mark.parametrize("repeated", [False, True])
+def test_the_snr_is_within_three_percent(rng, edge, spectrum, repeated):
     first, second = noise(rng, 1000, 64, spectrum).reshape(2, 500, 64, 64)
     texture = 30 * repeated * rng.standard_normal((64, 64))
     found = studies.noise_spectrum(first + texture, PIXEL, second + texture if repeated else None)
-    for diameter in (1, 3, widest / 2, widest):
+    for diameter in (1, 3, 10, 20):
         snr = studies.fourier_snr(objects.Disk(diameter, 10), edge, found).snr
         assert snr == pytest.approx(true_snr(diameter, 10, spectrum), rel=0.03)
     eye = studies.eye_filter(distance=800, magnification=2)
@@ -109,6 +108,38 @@ def test_the_interval_covers_also_when_slices_overlap(rng, thickness):
     assert not all(covered)
 
 
+def test_the_peak_frequency_is_that_of_the_spectrum(rng):
+    found = studies.noise_spectrum(noise(rng, 40, 64), PIXEL)
+    assert found.peak_frequency == pytest.approx(0.3 / np.sqrt(2), rel=0.06)
+    assert studies.noise_spectrum(noise(rng, 40, 64, blotchy), PIXEL).peak_frequency < 0.05
+
+
+def test_another_tools_curves_give_the_integral(rng, edge):
+    rho = np.linspace(0, 1, 200)
+    ttf, nps = (rho, np.exp(-2 * (np.pi * made.BLUR * rho) ** 2)), (list(rho), list(ramp(rho)))
+    lesion, truth = objects.Nodule(5.0, 10.0), true_snr(5, 10, exponent=1)
+    found = studies.fourier_snr(lesion, ttf, nps)
+    assert (found.snr, found.low, found.high) == (pytest.approx(truth, rel=1e-3), 0, np.inf)
+    measured = studies.noise_spectrum(noise(rng, 100, 64), PIXEL)
+    for mixed in (edge, nps), (np.array(ttf), measured):
+        assert studies.fourier_snr(lesion, *mixed).snr == pytest.approx(truth, rel=0.03)
+
+
+@pytest.mark.outside_data
+def test_imquests_curves_give_its_snr(outside_data):
+    """The numbers are from actilib's test data. At 210 mm, imQuest's own steps are too coarse."""
+    data = np.load(outside_data / "imquest" / "curves.npz")
+    steps = np.arange(128) - 64
+    ring = np.rint(np.hypot.outer(steps, steps)).astype(int).ravel()
+    for size in (0, 2, 3, 4):
+        means = np.bincount(ring, data["nps"][size].ravel()) / np.bincount(ring)
+        rings = np.arange(len(means)) / (128 * data["pixel"]), means
+        for insert in range(5):
+            lesion = objects.Nodule(5.0, data["contrast"][insert, size])
+            ttf, theirs = (data["ttf_f"], data["ttf"][insert, size]), data["dprime"][insert, size]
+            assert studies.fourier_snr(lesion, ttf, rings).snr == pytest.approx(theirs, rel=0.015)
+
+
 def test_one_slice_gives_no_interval(rng, edge):
     found = studies.fourier_snr(objects.Disk(3), edge, studies.noise_spectrum(noise(rng, 1, 64), 1))
     assert (found.low, found.high) == (0, np.inf)
@@ -121,6 +152,7 @@ def test_one_slice_gives_no_interval(rng, edge):
         (-1000 * (np.add(*np.indices((66, 66))) < 6), "crosses an edge"),
         (rod(66, AT, 5, 30), "holds an object"),
         (np.multiply.outer(np.arange(15) > 13, rod(66, AT, 5, 80)), "the last 1 of its 15"),
+        (np.multiply.outer(np.arange(15) > 7, rod(66, AT, 9, 13)), "only some of its slices"),
     ],
 )
 def test_a_region_that_is_not_uniform_is_refused(rng, added, words):
@@ -148,6 +180,7 @@ def test_a_rod_that_cannot_be_measured_is_refused(rng, phantom, diameter, words)
 def test_bad_arguments_are_named(rng, edge):
     regions = noise(rng, 6, 32)
     found = studies.noise_spectrum(regions, PIXEL)
+    disk = objects.Disk(3)
     for call, words in [
         (lambda: studies.noise_spectrum(regions, PIXEL, regions), "same scan"),
         (lambda: studies.noise_spectrum(0 * regions - 1024, PIXEL), "no noise"),
@@ -157,6 +190,12 @@ def test_bad_arguments_are_named(rng, edge):
         (lambda: studies.fourier_snr(objects.Disk(30), edge, found), "wider than"),
         (lambda: studies.fourier_snr(objects.Impulse(), edge, found), "lesion must"),
         (lambda: studies.fourier_snr(objects.Disk(3), edge, found, "burgess"), "eye must"),
+        (lambda: studies.fourier_snr(disk, edge.response, found), "edge must be a measured"),
+        (lambda: studies.fourier_snr(disk, edge, found.spectrum), "noise must be a measured"),
+        (lambda: studies.fourier_snr(disk, edge, (found.rho, edge.rho)), "shapes are"),
+        (lambda: studies.fourier_snr(disk, (edge.response, edge.rho), found), "come first"),
+        (lambda: studies.fourier_snr(disk, (edge.rho, 100 * edge.response), found), "from 1,"),
+        (lambda: studies.fourier_snr(disk, edge, (found.rho, 0 * found.rho)), "no power"),
     ]:
         with pytest.raises(InputError, match=words):
             call()

@@ -1,7 +1,6 @@
 """From a series and its layout to the NPS, the TTFs and d′."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +8,18 @@ import numpy as np
 
 from ...arrays import Array
 from ...errors import InputError, finite, positive
-from ...objects import Disk
-from ...studies import NoiseSpectrum, fourier_snr, noise_spectrum, transfer_function
-from ...studies.fourier.inserts import insert_contrast
 from ...typed import one_line
 from ..images.matching import oriented, require_alike
 from ..images.opening import open_stack
 from ..images.regions import cut_regions
 from ..images.stack import Stack
-from ..reading import naming
-from . import wording
+from . import settings
 from .headers import protocol
 from .layout import read_layout
+from .measuring import Measurer
 from .placing import Place, placed
-from .results import Insert, PhantomStudy, Range, Rod, Uniform
+from .results import PhantomStudy
 from .task import PhantomTask
-
-_AIR = -900.0  # HU
-_REPEAT_ERROR = 0.1
 
 
 def measure_phantom(
@@ -40,7 +33,7 @@ def measure_phantom(
     """Measure a phantom as `detectability phantom` does. A region that is unsound is an error.
 
     Args:
-        series: A folder or a file of slices.
+        series: A folder, a zip or a file of slices.
         layout: The table of the phantom's regions.
         task: The lesions and the observer. By default, `PhantomTask()`.
         repeat: A second scan with the same settings, for the noise from differences.
@@ -66,26 +59,33 @@ def _measure(
     rows, unread = read_layout(layout)
     size = _pixel(stack, pixel)
     places = [placed(row, stack, size) for row in rows]
-    flat, round_, faint = (
+    squares, rod_places, insert_places = (
         [place for place in places if place.row.kind == kind] for kind in ("noise", "rod", "insert")
     )
     pixels, means = _cut(stack, places)
     second = None if repeat is None else _repeat(stack, open_stack(repeat, image_axis))
-    scan = _Scan(stack, size, task, pixels, _cut(second, flat)[0] if second else None, flat)
-    uniforms = [scan.uniform(place) for place in flat]
-    rods = [scan.rod(place) for place in round_]
-    inserts = [
-        scan.insert(place, min(rods, key=lambda rod: abs(rod.edge.contrast))) for place in faint
-    ]
+    repeats = _cut(second, squares)[0] if second else None
+    measurer = Measurer(stack, size, task, pixels, repeats, squares)
+    uniforms = [measurer.uniform(place) for place in squares]
+    rods, inserts = measurer.rods_and_inserts(rod_places, insert_places)
 
     used = stack.taking(sorted({number for place in places for number in place.slices}))
-    settings = wording.files_read(stack, size, layout, unread, second) | protocol(used.paths)
-    settings |= wording.methods(uniforms, rods, inserts, task, second is not None)
-    notes = [] if second else wording.fit_warning(rods, inserts)
-    paths = [*stack.paths, *(second.paths if second else []), Path(layout)]
-    aims = float(task.diameter), task.threshold, task.level
-    units = one_line(stack.units or "")
-    return PhantomStudy(uniforms, rods, inserts, *aims, size, units, settings, notes, means, paths)
+    chosen = settings.files_read(stack, size, layout, unread, second) | protocol(used.paths)
+    chosen |= settings.methods(uniforms, rods, inserts, task, second is not None)
+    return PhantomStudy(
+        uniforms=uniforms,
+        rods=rods,
+        inserts=inserts,
+        diameter=float(task.diameter),
+        threshold=task.threshold,
+        level=task.level,
+        pixel=size,
+        units=one_line(stack.units or ""),
+        settings=chosen,
+        notes=list(dict.fromkeys(measurer.notes)),
+        means=means,
+        paths=[*stack.paths, *(second.paths if second else []), Path(layout)],
+    )
 
 
 def measure_series(
@@ -113,83 +113,6 @@ def measure_series(
         if all(units := [one.units for one in found]) and len(set(units)) > 1:
             raise InputError(f"the two series have unlike units, {' and '.join(units)}")
     return found
-
-
-@dataclass(frozen=True)
-class _Scan:
-    """Each place's `pixels`, and for the `flat` places perhaps those of a repeat."""
-
-    stack: Stack
-    pixel: float
-    task: PhantomTask
-    pixels: dict[Place, Array]
-    repeats: dict[Place, Array] | None
-    flat: list[Place]
-
-    def where(self, place: Place) -> str:
-        return f"{place.row.where}, in {self.stack.source}"
-
-    def spectrum(self, places: Sequence[Place]) -> NoiseSpectrum:
-        repeats = (
-            np.stack([self.repeats[place] for place in places], axis=1) if self.repeats else None
-        )
-        regions = np.stack([self.pixels[place] for place in places], axis=1)
-        return noise_spectrum(regions, self.pixel, repeats)
-
-    def uniform(self, place: Place) -> Uniform:
-        with naming(self.where(place)):
-            if self.pixels[place].mean() < _AIR and self.stack.units in ("HU", None):
-                raise InputError("the region lies in air; move it into the phantom")
-            # A difference of two scans would hide an edge, so the series is also taken alone.
-            alone = noise_spectrum(self.pixels[place], self.pixel)
-            found = self.spectrum([place]) if self.repeats else alone
-            if abs(found.sd / alone.sd - 1) > _REPEAT_ERROR:
-                raise InputError(
-                    f"the noise is {alone.sd:.3g} in the series, but {found.sd:.3g} by its "
-                    "difference from `repeat`, which must be a new scan with the same settings"
-                )
-        return Uniform(place, found)
-
-    def noise_near(self, place: Place) -> tuple[NoiseSpectrum, list[str]]:
-        """That of the region nearest along the phantom, pooled with any of its slices and size."""
-        best = min(self.flat, key=lambda one: abs(np.mean(one.slices) - np.mean(place.slices)))
-        alike = [one for one in self.flat if (one.slices, one.side) == (best.slices, best.side)]
-        names = [one.row.name for one in alike]
-        with naming(f"{self.where(best)}, pooled with {', '.join(names[1:])}"):
-            return self.spectrum(alike), names
-
-    def rod(self, place: Place) -> Rod:
-        task = self.task
-        noise, names = self.noise_near(place)
-        with naming(self.where(place)):
-            edge = transfer_function(
-                self.pixels[place],
-                place.region.at,
-                place.row.diameter,
-                self.pixel,
-                not place.row.fixed,
-                place.row.reach,
-            )
-        contrast, eye = task.contrast or edge.contrast, task.eye_filter()[0]
-        snrs = {d: fourier_snr(Disk(d, contrast), edge, noise, eye, task.level) for d in task.sizes}
-        row, col = (edge.at + np.array(place.region.start)).tolist()
-        return Rod(place, (row, col), edge, noise, names, contrast, snrs)
-
-    def insert(self, place: Place, rod: Rod) -> Insert:
-        diameter, level = place.row.diameter, self.task.level
-        noise, names = self.noise_near(place)
-        with naming(self.where(place)):
-            at = np.array(place.region.at)
-            contrast, width = insert_contrast(
-                self.pixels[place], at, diameter, self.pixel, rod.edge, level
-            )
-            lesion, eye = Disk(diameter, contrast), self.task.eye_filter()[0]
-            found = fourier_snr(lesion, rod.edge, noise, eye, level)
-        snr, by_contrast = found.snr, found.snr * width / abs(contrast)
-        below, above = np.hypot([snr - found.low, found.high - snr], by_contrast).tolist()
-        measured = Range(contrast, contrast - width, contrast + width)
-        limits = Range(snr, max(snr - below, 0.0), snr + above)
-        return Insert(place, measured, limits, rod.place.row.name, names)
 
 
 def _cut(stack: Stack, places: Sequence[Place]) -> tuple[dict[Place, Array], dict[Any, Array]]:

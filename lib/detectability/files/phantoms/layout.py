@@ -53,8 +53,8 @@ def read_layout(path: str | Path) -> tuple[list[LayoutRow], list[str]]:
     for region in map(_region, table.rows):
         if regions.setdefault(region.name, region) is not region:
             raise InputError(f"{region.where}: an earlier region has this name")
-    if not any(region.kind == "noise" for region in regions.values()):
-        raise InputError(f"{path} has no region of the kind noise")
+    if not regions:
+        raise InputError(f"{path} has no regions")
     kinds = {region.kind for region in regions.values()}
     if "insert" in kinds and "rod" not in kinds:
         raise InputError(f"{path} has an insert, but no rod from which to take its blur")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...errors import InputError
 from ...grid import Grid
+from ...studies.fourier import inserts
 from ...studies.fourier.edge import SURROUND, around
 from ...studies.fourier.noise import LEAST_SIDE
 from ..images import slices
@@ -54,6 +55,6 @@ def placed(row: LayoutRow, stack: Stack, pixel: float) -> Place:
 
 def _with_surround(centre: tuple[float, float], size: float, image: tuple[int, int]) -> Region:
     """A disk of `size` pixels and its surround, with room for its fitted centre to move."""
-    _, box = around(centre, SURROUND * size / 2 + 3)
+    _, box = around(centre, max(SURROUND * size / 2 + 3, inserts.reach(size)))
     rows, cols = (range(side)[part] for side, part in zip(image, box, strict=True))
     return Region(centre, (rows.start, cols.start), (len(rows), len(cols)))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from ...arrays import Array
+from ...errors import InputError
 from ...studies import FourierSnr, NoiseSpectrum, TransferFunction
 from .placing import Place
 
@@ -30,34 +31,45 @@ class Uniform:
 
 @dataclass(frozen=True, eq=False)
 class Rod:
-    """A rod's `edge`, and the `snrs` of disks of each diameter with the `lesion_contrast`.
+    """A rod's `edge`, and the `snrs` of lesions of each diameter with the `lesion_contrast`.
 
-    `at` is its centre in the whole image, and `noise` is that of the regions `noise_names`.
+    `at` is its centre in the whole image, and `noise` is that of the regions `noise_names`. A
+    diameter for which the noise is not known is missing from `snrs`, and the study's notes say why.
     """
 
     place: Place
     at: tuple[float, float]
     edge: TransferFunction
-    noise: NoiseSpectrum
+    noise: NoiseSpectrum | None
     noise_names: list[str]
     lesion_contrast: float
     snrs: dict[float, FourierSnr]
 
     def least_contrast(self, diameter: float, threshold: float) -> Range:
         """A point of the contrast-detail curve: the contrast at which d′ is the `threshold`."""
-        found, scale = self.snrs[diameter], threshold * abs(self.lesion_contrast)
+        if diameter not in self.snrs:
+            raise InputError(f"there is no d′ for a lesion {diameter:g} mm across; see the notes")
+        found = self.snrs[diameter]
+        scale = threshold * abs(self.lesion_contrast)
         return Range(scale / found.snr, scale / found.high, scale / found.low)
 
 
 @dataclass(frozen=True, eq=False)
 class Insert:
-    """A low-contrast insert's measured `contrast`, and its `snr` with the blur of a `rod`."""
+    """A low-contrast insert's measured `contrast`, and its `snr` with the blur of a `rod`.
+
+    `at` is its centre in the whole image, and `diameter` is in mm. `snr` is None if the noise is
+    not known. If the layout called it a rod, `reason` says why it has no TTF.
+    """
 
     place: Place
+    at: tuple[float, float]
+    diameter: float
     contrast: Range
-    snr: Range
+    snr: Range | None
     rod: str
     noise_names: list[str]
+    reason: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +100,14 @@ class PhantomStudy:
         return float(special.ndtr(self.threshold / np.sqrt(2)))
 
     def ratios_to(self, first: "PhantomStudy") -> dict[str, dict[float, Range]]:
-        """For each rod of both studies and each diameter, this d′ over that of the `first`."""
-        others = {rod.place.row.name: rod.snrs for rod in first.rods}
-        return {
-            name: {size: _ratio(found, others[name][size]) for size, found in rod.snrs.items()}
-            for rod in self.rods
-            if (name := rod.place.row.name) in others
-        }
+        """This d′ over that of the `first`, for each rod and diameter that has one in both."""
+        firsts = {rod.place.row.name: rod.snrs for rod in first.rods}
+        ratios = {}
+        for rod in self.rods:
+            below = firsts.get(rod.place.row.name, {})
+            if sizes := [size for size in rod.snrs if size in below]:
+                ratios[rod.place.row.name] = {d: _ratio(rod.snrs[d], below[d]) for d in sizes}
+        return ratios
 
 
 def _ratio(above: FourierSnr, below: FourierSnr) -> Range:

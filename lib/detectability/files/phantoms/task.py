@@ -6,6 +6,8 @@ from typing import Any
 
 from ...arrays import Array
 from ...errors import InputError, fraction, number, positive, positives
+from ...objects import Nodule
+from ...objects.signals import MAX_EXPONENT
 from ...studies import eye_filter
 from ...studies.fourier.snr import BURGESS
 from ...typed import numbers
@@ -16,7 +18,7 @@ _MAX_DIAMETERS = 50
 
 @dataclass(frozen=True)
 class PhantomTask:
-    r"""The lesions, which are disks, and the observer for `measure_phantom`.
+    r"""The lesions and the observer for `measure_phantom`.
 
     Args:
         diameter: That of the lesion in the conclusion and the table, in mm.
@@ -24,11 +26,13 @@ class PhantomTask:
             and 10.
         contrast: The lesion's, in the images' units. By default, that of each rod.
         threshold: The $d'$ of the contrast-detail curve.
-        eye: An eye filter $f^a \exp(-b f^c)$, with $f$ in cycles a degree: "burgess", or the
+        eye: An eye filter $f^a \exp(-b f^c)$, with $f$ in cycles per degree: "burgess", or the
             numbers $a, b, c$. By default there is none.
         distance: From the eye to the display, in mm. By default 500.
         magnification: The size on the display over the true size. By default 1.
         level: The confidence of each interval.
+        profile: The exponent of the lesion, which is an `objects.Nodule`. The default, 0, makes it
+            a disk, and 1 is the task of imQuest.
     """
 
     diameter: float = 10.0
@@ -39,6 +43,7 @@ class PhantomTask:
     distance: float | None = None
     magnification: float | None = None
     level: float = 0.95
+    profile: float | None = None
 
     def __post_init__(self) -> None:
         fraction("level", self.level)
@@ -47,7 +52,13 @@ class PhantomTask:
             raise InputError("`contrast` must not be zero")
         if len(self.sizes) > _MAX_DIAMETERS:
             raise InputError(f"`diameters` has over {_MAX_DIAMETERS} values, which is the limit")
+        if self.profile is not None and not 0 <= number("profile", self.profile) <= MAX_EXPONENT:
+            raise InputError(f"`profile` must be from 0 to {MAX_EXPONENT}, but is {self.profile:g}")
         self.eye_filter()
+
+    def lesion(self, diameter: float, contrast: float) -> Nodule:
+        """The lesion of this `diameter`, in mm, whose peak is `contrast`."""
+        return Nodule(diameter, contrast, self.profile or 0.0)
 
     @property
     def sizes(self) -> list[float]:
@@ -74,6 +85,6 @@ class PhantomTask:
         distance = 500.0 if self.distance is None else self.distance
         magnification = 1.0 if self.magnification is None else self.magnification
         return eye_filter(distance, magnification, form), (
-            "f^{:g} exp(−{:g} f^{:g}), f in cycles a degree; ".format(*form)
+            "f^{:g} exp(−{:g} f^{:g}), f in cycles per degree; ".format(*form)
             + f"seen from {distance:g} mm, at {magnification:g} times life size"
         )

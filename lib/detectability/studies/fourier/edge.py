@@ -29,6 +29,7 @@ class TransferFunction:
         response: The TTF at each, which starts from 1.
         contrast: The rod's value less its surround's.
         f50: The frequency at which the TTF first falls to a half, in cycles/mm; NaN if none.
+        f10: The same for a tenth.
         at: The rod's centre (row, col) in pixels, half-way through the slices.
         diameter: The diameter that was fitted, in mm.
         reach: How far each way from the edge the profile was taken, in mm.
@@ -40,6 +41,7 @@ class TransferFunction:
     response: Array = field(repr=False)
     contrast: float
     f50: float
+    f10: float
     at: tuple[float, float]
     diameter: float
     reach: float
@@ -105,19 +107,29 @@ def transfer_function(
     places = np.indices(stack.shape[1:])
     beyond = np.hypot(*(places - rod.centre[:, None, None])) - rod.radius
     ring = (beyond > span / 2) & (beyond < span)
-    block = jackknife.blocks(stack[:, ring] - stack[:, ring].mean(axis=0))
+    block = jackknife.blocks(stack[:, ring])
     contrast, noise = contrast_and_noise(stack, beyond < -span / 2, ring, block)
 
     near = np.abs(beyond) < span
     axis = rod.centre + np.outer(np.arange(len(stack)) - (len(stack) - 1) / 2, rod.drift)
     distance = np.hypot(*(places[:, None, near] - axis.T[:, :, None])) - rod.radius
-    values, kept = stack[:, near], jackknife.kept(block) > 0
-    response = _response(distance, values, span)
-    replicates = np.array([_response(distance[rest], values[rest], span) for rest in kept])
-    rho, (row, col) = _FREQUENCIES / grid.pixel, (corner + rod.centre).tolist()
-    lengths = float(2 * rod.radius * pixel), float(span * pixel)
-    f50 = _falls_to_half(rho, response)
-    return TransferFunction(rho, response, contrast, f50, (row, col), *lengths, noise, replicates)
+    totals = _binned(distance, stack[:, near], block)
+    response = _response(totals.sum(axis=0), span)
+    replicates = np.array([_response(rest, span) for rest in jackknife.without_each(totals)])
+    rho = _FREQUENCIES / grid.pixel
+    row, col = (corner + rod.centre).tolist()
+    return TransferFunction(
+        rho=rho,
+        response=response,
+        contrast=contrast,
+        f50=_falls_to(0.5, rho, response),
+        f10=_falls_to(0.1, rho, response),
+        at=(row, col),
+        diameter=float(2 * rod.radius * pixel),
+        reach=float(span * pixel),
+        noise=noise,
+        replicates=replicates,
+    )
 
 
 def around(at: Any, half: float) -> tuple[Any, tuple[slice, ...]]:
@@ -126,18 +138,29 @@ def around(at: Any, half: float) -> tuple[Any, tuple[slice, ...]]:
     return corner, tuple(slice(c, int(x + half + 3)) for c, x in zip(corner, at, strict=True))
 
 
-def _response(distance: Array, values: Array, span: float) -> Array:
-    """The TTF, from pixels' `values` at their `distance` outside the edge, in pixels."""
-    bins = np.floor(BINS_A_PIXEL * distance.ravel()).astype(int)
-    count, *totals = (np.bincount(bins - bins.min(), x) for x in (None, distance.flat, values.flat))
-    r, esf = (total[count > 0] / count[count > 0] for total in totals)
+def _binned(distance: Array, values: Array, block: Any) -> Array:
+    """[block, 3, bin]: the pixels' number, summed `distance` from the edge, and summed `values`."""
+    bins = np.floor(BINS_A_PIXEL * distance).astype(int)
+    bins -= bins.min()
+    shape = (block.max() + 1, bins.max() + 1)
+    cells = np.ravel_multi_index((block[:, None], bins), shape).ravel()
+    summed = (None, distance.ravel(), values.ravel())
+    totals = [np.bincount(cells, one, minlength=np.prod(shape)).reshape(shape) for one in summed]
+    return np.stack(totals, axis=1)
+
+
+def _response(totals: Array, span: float) -> Array:
+    """The TTF, from the `totals` [3, bin] that `_binned` gives. Lengths are in pixels."""
+    count, distances, values = totals[:, totals[0] > 0]
+    r = distances / count
+    esf = values / count
     middle = (r[1:] + r[:-1]) / 2
     window = np.cos(np.pi / 2 * np.clip(2 * np.abs(middle) / span - 1, 0, 1)) ** 2
     transform = np.exp(-2j * np.pi * np.outer(_FREQUENCIES, middle)) @ (window * np.diff(esf))
     return np.abs(transform / transform[0])
 
 
-def _falls_to_half(rho: Array, response: Array) -> float:
-    first = np.argmax(response < 0.5)
+def _falls_to(level: float, rho: Array, response: Array) -> float:
+    first = np.argmax(response < level)
     pair = [first, first - 1]
-    return float(np.interp(0.5, response[pair], rho[pair])) if first else float("nan")
+    return float(np.interp(level, response[pair], rho[pair])) if first else float("nan")

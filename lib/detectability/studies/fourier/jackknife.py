@@ -7,24 +7,37 @@ from scipy import special
 
 from ...arrays import Array
 
-_LEAST_LENGTH = 3
+_LEAST_LENGTH = 2
+
+# With this many blocks Student's t is within 7% of its limit, so more would only cost time.
+_MOST_BLOCKS = 20
 
 
 def blocks(noise: Array) -> Any:
-    """Each slice's block, from `noise` [slice, ...]: about three slices, or more if they overlap.
+    """Each slice's block, from `noise` [slice, ...]: two slices, or more if they overlap.
 
     A slice that has the correlation r with its neighbour shares noise with about 1/(1 − r) slices.
+    Differences between slices give 1 − r, whatever pattern the slices have in common.
     """
-    count, power = len(noise), np.mean(noise**2)
-    shared = np.mean(noise[1:] * noise[:-1]) / power if count > 1 and power else 0.0
-    length = max(_LEAST_LENGTH, round(2 / max(1 - shared, 1e-3) - 1))
-    return np.arange(count) * min(count, max(2, count // length)) // count
+    count = len(noise)
+    third = max(count // 3, 1)
+    far_apart = np.mean((noise[:third] - noise[-third:]) ** 2)
+    unshared = np.mean(np.diff(noise, axis=0) ** 2) / far_apart if far_apart else 1.0
+    length = max(_LEAST_LENGTH, round(2 / unshared - 1))
+    number = min(count, max(2, count // length), _MOST_BLOCKS)
+    return np.arange(count) * number // count
 
 
-def kept(block: Any) -> Array:
-    """[block, slice]: 1 for the slices that remain without each block. One block leaves no rows."""
-    left_out = np.arange(block.max() + 1 if block.any() else 0)
-    return (block != left_out[:, None]).astype(float)
+def totals(values: Array, block: Any) -> Array:
+    """[block, ...]: the sum of `values` [slice, ...] over each block."""
+    starts = np.flatnonzero(np.diff(block, prepend=-1))
+    return np.add.reduceat(values, starts)
+
+
+def without_each(totals: Any) -> Array:
+    """[block, ...]: the sum of all the blocks' `totals` but one. A single block leaves no rows."""
+    others = totals.sum(axis=0) - totals
+    return others if len(totals) > 1 else others[:0]
 
 
 def half_width(replicates: Array, level: float) -> float:

@@ -1,6 +1,7 @@
 """The noise power spectrum of uniform regions."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,10 +10,14 @@ from scipy import fft
 from ...arrays import Array
 from ...errors import InputError, finite
 from ...grid import Grid
-from . import jackknife
+from . import jackknife, shading
 from .uniformity import require_uniform
 
 LEAST_SIDE = 16
+
+# In cycles per pixel. The peak is broad, so the highest ring alone would be a matter of chance.
+# This smoothing moves the peak of filtered back-projection's spectrum by about 1%.
+_PEAK_SMOOTHING = 0.025
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +25,21 @@ class NoiseSpectrum:
     r"""A noise power spectrum (NPS).
 
     Attributes:
-        spectrum: The NPS [row, col] in the order of `fft2`, in value² mm².
+        spectrum: The NPS [row, col] in the order of `fft2`, in value² mm². It is unbiased, so
+            it may dip below zero where the true spectrum is nearly zero.
         rho: The frequencies of rings one step wide, from 0 to the Nyquist frequency, in cycles/mm.
         radial: The mean of the NPS in each ring.
-        sd: The noise's standard deviation: the root of the NPS's integral.
-        mean_frequency: $\sum\rho\,\mathrm{NPS}/\sum\mathrm{NPS}$ over the rings, in cycles/mm.
+        sd: The noise's standard deviation, which is the root of the NPS's integral.
+        mean_frequency: $\sum\rho\,\mathrm{NPS}/\sum\mathrm{NPS}$ over the rings above zero,
+            in cycles/mm.
+        peak_frequency: Where the radial curve is highest after a light smoothing, in cycles/mm.
         grid: A region's grid.
-        replicates: The NPS without each block of slices, [block, row, col], for the jackknife.
+        covariance: The autocovariance at every lag within a region, [2 × rows, 2 × cols] in the
+            order of `fft2`, in value².
+        replicates: The autocovariance without each block of slices, for the jackknife.
+        left_out: The slices that were left out for their shading, counted from 0 among those given.
+        missing: How many of the quadratic's six terms lack their noise, because it could not be
+            told from shading. Unless this is 0, `fourier_snr` refuses a wide lesion.
     """
 
     spectrum: Array = field(repr=False)
@@ -34,29 +47,37 @@ class NoiseSpectrum:
     radial: Array = field(repr=False)
     sd: float
     mean_frequency: float
+    peak_frequency: float
     grid: Grid
+    covariance: Array = field(repr=False)
     replicates: Array = field(repr=False)
+    left_out: tuple[int, ...]
+    missing: int
 
 
 def noise_spectrum(
     regions: ArrayLike, pixel: float, repeats: ArrayLike | None = None
 ) -> NoiseSpectrum:
-    r"""The noise power spectrum of uniform regions of $n$ pixels,
+    r"""The noise power spectrum of uniform regions, from their autocovariance $k$:
 
-    $$\mathrm{NPS} = \frac{\Delta x^2}{n}
-    \left\langle |\mathrm{DFT}(\text{region} - \text{fit})|^2 \right\rangle .$$
+    $$\mathrm{NPS}(\boldsymbol\rho) = \Delta x^2 \sum_{\mathbf d} k(\mathbf d)\,
+    e^{-2\pi i\,\boldsymbol\rho\cdot\mathbf d} .$$
 
-    The fit is a quadratic surface. It removes shading, and with it some noise of the lowest
-    frequencies, so the SNR of a lesion wider than a fifth of the region comes out too high.
-    With `repeats` no fit is needed. The region's border would then leak power into those
-    frequencies, so the NPS is taken as the transform of the unbiased autocovariance, and may dip
-    below zero where it is nearly nothing. A region that holds an edge or an object is refused.
+    Here $k(\mathbf d)$ is the mean product of the noise in two pixels that are $\mathbf d$ apart.
+    Shading is removed by fitting a quadratic surface to each slice, and the noise that this fit
+    takes is put back from the way in which it changes between slices. That needs four slices, or
+    more if they overlap. A slice whose shading is unlike the others' is left out. A faint pattern
+    that is in all the slices, such as a ring, does not count as noise. A region that holds a plain
+    edge or object is refused.
 
     Args:
         regions: [slice, row, col], or [slice, region, row, col], with the slices in their order.
         pixel: A pixel's width, in mm.
         repeats: The same regions in a second scan. The noise is then the difference over
-            $\sqrt2$, less its mean over all the slices.
+            $\sqrt2$, less its mean over all the slices, and nothing is fitted.
+
+    Returns:
+        The spectrum, its radial curve and their summaries.
 
     >>> white = np.random.default_rng(0).normal(0, 10, (50, 64, 64))
     >>> round(noise_spectrum(white, pixel=0.5).sd, 1)
@@ -69,42 +90,110 @@ def noise_spectrum(
             f"but has shape {values.shape}"
         )
     grid = Grid((values.shape[-2], values.shape[-1]), pixel)
+    shape = (len(values) if values.ndim > 2 else 1, -1, *grid.shape)
     if repeats is None:
-        noise = _less_quadratic(values)
+        found = _from_one_scan(values.reshape(shape))
     else:
-        noise = (values - finite("repeats", repeats, values.shape)) / np.sqrt(2)
-        noise -= noise.mean()
-    noise = noise.reshape(len(noise) if noise.ndim > 2 else 1, -1, *grid.shape)
-    if noise.std(axis=(2, 3)).min() <= 1e-12 * np.abs(values).max():
-        cause = "" if repeats is None else ", or the repeat is the same scan"
-        raise InputError(f"the region holds no noise: it may lie outside the field of view{cause}")
+        second = finite("repeats", repeats, values.shape)
+        found = _from_two_scans(values.reshape(shape), second.reshape(shape))
+
+    covariance, replicates = _autocovariance(found)
+    spectrum = grid.pixel**2 * fft.fft2(at_lags(covariance, grid.shape)).real
+    rho, radial = _rings(spectrum, grid)
+    return NoiseSpectrum(
+        spectrum=spectrum,
+        rho=rho,
+        radial=radial,
+        sd=float(np.sqrt(covariance[0, 0])),
+        # The ring at zero is a single frequency, and far less certain than the others.
+        mean_frequency=float(np.average(rho[1:], weights=radial[1:])),
+        peak_frequency=_peak(rho[1:], radial[1:], grid.pixel),
+        grid=grid,
+        covariance=covariance,
+        replicates=replicates,
+        left_out=found.left_out,
+        missing=found.missing,
+    )
+
+
+def at_lags(values: Array, shape: tuple[int, ...]) -> Array:
+    """The smallest lags of `values` [row, col], as an array of `shape` in the order of `fft2`."""
+    return values[_lags(shape)]
+
+
+def _lags(shape: tuple[int, ...]) -> Any:
+    """The signed lags down [row, 1] and across [1, col], in the order of `fft2`."""
+    return np.ix_(*(fft.ifftshift(np.arange(side) - side // 2) for side in shape))
+
+
+def _from_one_scan(regions: Array) -> shading.Separation:
+    residuals = shading.less_quadratic(regions)
+    _require_noise(residuals, regions, "it may lie outside the field of view")
+    return shading.separate(regions, residuals)
+
+
+def _from_two_scans(first: Array, second: Array) -> shading.Separation:
+    noise = (first - second) / np.sqrt(2)
+    noise -= noise.mean()
+    cause = "it may lie outside the field of view, or the repeat is the same scan"
+    _require_noise(noise, first, cause)
+    return shading.Separation(noise, coarse=noise, far_apart=None, loss=1.0, left_out=(), missing=0)
+
+
+def _require_noise(noise: Array, regions: Array, cause: str) -> None:
+    if noise.std(axis=(2, 3)).min() <= 1e-12 * np.abs(regions).max():
+        raise InputError(f"the region holds no noise: {cause}")
     require_uniform(noise)
 
-    squares = np.abs(fft.fft2(noise)) ** 2 / grid.size if repeats is None else _without_leak(noise)
-    power = grid.pixel**2 * squares.mean(axis=1)
-    spectrum, step = power.mean(axis=0), 1 / (min(grid.shape) * grid.pixel)
-    ring, rings = np.rint(grid.rho() / step).astype(int).ravel(), min(grid.shape) // 2 + 1
-    radial = (np.bincount(ring, spectrum.ravel()) / np.maximum(np.bincount(ring), 1))[:rings]
-    rho, sd = step * np.arange(rings, dtype=float), np.sqrt(spectrum.mean()) / grid.pixel
-    kept = jackknife.kept(jackknife.blocks(noise))
-    replicates = np.tensordot(kept / kept.sum(axis=1, keepdims=True), power, 1)
-    mean_frequency = float(rho @ radial / radial.sum())
-    return NoiseSpectrum(spectrum, rho, radial, float(sd), mean_frequency, grid, replicates)
+
+def _autocovariance(found: shading.Separation) -> tuple[Array, Array]:
+    """The autocovariance of the noise, and its replicates without each block of slices."""
+    block = jackknife.blocks(found.coarse)
+    sizes = np.bincount(block)[:, None, None]
+    parts = np.split(found.noise, np.cumsum(sizes)[:-1])
+    totals = sizes * np.array([_mean_products(part) for part in parts])
+    within = totals.sum(axis=0) / sizes.sum()
+    deviations = jackknife.without_each(totals) / jackknife.without_each(sizes) - within
+    if found.far_apart is None:
+        return within, within + deviations
+    covariance = within - _mean_products(*found.far_apart)
+    # Taking off the mean slice shrank the blocks' scatter along with their variance.
+    deviations *= covariance[0, 0] / within[0, 0]
+    # The fits along the axis use up some slices, which that scatter does not show. For K slices
+    # this raises the variance by 2/K to 4/K, and the square of the loss is about 1 + 4/K.
+    return covariance, covariance + found.loss * deviations
 
 
-def _without_leak(noise: Array) -> Array:
-    """The DFT of the mean product of pixels at each lag, out to half the region, with no wrap."""
-    rows, cols = noise.shape[-2:]
-    padded = 2 * rows, 2 * cols
-    down, across = np.ix_(*(np.rint(n * fft.fftfreq(n)).astype(int) for n in (rows, cols)))
-    sums = fft.irfft2(np.abs(fft.rfft2(noise, padded)) ** 2, padded)[..., down, across]
-    return fft.fft2(sums / ((rows - np.abs(down)) * (cols - np.abs(across)))).real
+def _mean_products(first: Array, second: Array | None = None) -> Array:
+    """The mean product of a pixel of `first` and a pixel of `second`, at each lag between them.
+
+    Both are [..., row, col], and by default they are the same. Padding them with zeros keeps a lag
+    from wrapping round the region, which would leak power into the lowest frequencies.
+    """
+    rows, cols = first.shape[-2:]
+    padded = (2 * rows, 2 * cols)
+    one = fft.rfft2(first.reshape(-1, rows, cols), padded)
+    other = one if second is None else fft.rfft2(second.reshape(-1, rows, cols), padded)
+    sums = fft.irfft2(np.mean((one * other.conj()).real, axis=0), padded)
+    down, across = _lags(padded)
+    pairs = (rows - np.abs(down)) * (cols - np.abs(across))
+    return sums / np.maximum(pairs, 1)
 
 
-def _less_quadratic(images: Array) -> Array:
-    """Each image [..., row, col], less the quadratic surface that fits it best."""
-    rows, cols = images.shape[-2:]
-    y, x = np.mgrid[-1 : 1 : rows * 1j, -1 : 1 : cols * 1j].reshape(2, -1)
-    basis = np.linalg.qr(np.column_stack([x**0, x, y, x * x, x * y, y * y]))[0]
-    flat = images.reshape(-1, rows * cols)
-    return (flat - flat @ basis @ basis.T).reshape(images.shape)
+def _rings(spectrum: Array, grid: Grid) -> tuple[Array, Array]:
+    """Each ring's frequency, and the spectrum's mean in it."""
+    step = 1 / (min(grid.shape) * grid.pixel)
+    count = min(grid.shape) // 2 + 1
+    ring = np.rint(grid.rho() / step).astype(int).ravel()
+    radial = np.bincount(ring, spectrum.ravel())[:count] / np.bincount(ring)[:count]
+    return step * np.arange(count, dtype=float), radial
+
+
+def _peak(rho: Array, radial: Array, pixel: float) -> float:
+    """The frequency at which a Gaussian average of the rings is highest."""
+    step = rho[1] - rho[0]
+    width = max(_PEAK_SMOOTHING / pixel, 0.7 * step)  # A narrower average would snap to a ring.
+    candidates = np.linspace(0, rho[-1], 501)
+    weights = np.exp(-0.5 * (np.subtract.outer(candidates, rho) / width) ** 2)
+    smoothed = weights @ radial / weights.sum(axis=1)
+    return float(candidates[smoothed.argmax()])

@@ -7,12 +7,17 @@ from scipy import fft, ndimage, optimize, special
 
 from ...arrays import Array
 from ...errors import InputError
+from . import jackknife
 from .uniformity import robust_sd, which
 
 LEAST_CNR = 15.0
 _SEARCH = 0.6  # How far the rough centre may be out, in radii.
-_SIZE_ERROR = 0.2
+SIZE_ERROR = 0.2  # How far the given diameter may be out, as a fraction of it.
 _UNEVEN = 0.15  # Of the contrast: streaks and shading stay below this, and edges do not.
+
+
+class FaintRodError(InputError):
+    """The rod is there, but its contrast is too low, against the noise, to give a TTF."""
 
 
 class Rod(NamedTuple):
@@ -56,7 +61,7 @@ def find_rod(images: Array, at: Array, radius: float, refine: bool) -> Rod:
             "no rod stands out from the noise there; check its centre (row, then column), "
             "its diameter in mm and its slices"
         )
-    if abs(size / radius - 1) > _SIZE_ERROR:
+    if abs(size / radius - 1) > SIZE_ERROR:
         raise InputError(
             f"no rod of that size is there: the edge that fits best is {size / radius:.0%} of it "
             "across; check the centre (row, then column), and the diameter (in mm, not the radius)"
@@ -101,12 +106,12 @@ def contrast_and_noise(images: Array, inside: Any, outside: Any, block: Any) -> 
             f"the rod's contrast is not the same in {which(odd)}; keep to slices that it fills"
         )
     if block.any():  # Streaks and rings are in every slice, and more slices would not mend them.
-        means = [images[block == one][:, inside | outside].mean(axis=0) for one in set(block)]
+        means = jackknife.totals(images[:, inside | outside], block) / np.bincount(block)[:, None]
         noise = float(np.sqrt(np.var(means, axis=0, ddof=1).mean() / len(means)))
     if abs(contrast) < LEAST_CNR * noise:
         ratio = np.floor(10 * abs(contrast) / noise) / 10
         needed = np.ceil(len(images) * (LEAST_CNR * noise / contrast) ** 2)
-        raise InputError(
+        raise FaintRodError(
             f"the rod is too noisy: its contrast is {ratio:g} times the noise of "
             f"the mean image, and must be {LEAST_CNR:g} times; that takes about {needed:.0f} slices"
         )

@@ -1,23 +1,37 @@
 """The detectability index of a lesion, from a transfer function and a noise power spectrum."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft, special
+from scipy import fft
 
 from ...arrays import Array
-from ...errors import InputError, fraction, non_negatives, positive
+from ...errors import InputError, finite, fraction, non_negatives, positive
 from ...grid import Grid
-from ...objects import Disk, Gaussian
+from ...objects import Disk, Gaussian, Nodule
 from . import jackknife
 from .edge import TransferFunction
-from .noise import NoiseSpectrum
+from .noise import NoiseSpectrum, at_lags
+from .shading import QUADRATICS
 
 BURGESS = (1.3, 0.04, 2.0)
-_LEAST_POINTS = 192  # On each axis of the integral.
+
+Lesion = Disk | Gaussian | Nodule
+Curve = tuple[ArrayLike, ArrayLike]
+EyeFilter = Callable[[Array], Array]
+
+_LEAST_POINTS = 192  # On each axis of the integral over a measured spectrum.
+_RADIAL_POINTS = 20_000  # Enough for fifty on each lobe of a 100 mm disk, out to 4 cycles/mm.
+
+# The fraction of the variance that may be missing in white noise. It raises d′ by 2.5%.
+_LARGEST_MISSING = 0.05
+
+
+class TooWideError(InputError):
+    """The noise was not measured well enough at the low frequencies that this lesion occupies."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +40,8 @@ class FourierSnr:
 
     Attributes:
         snr: The estimate.
-        low: The interval's lower limit.
-        high: Its upper limit.
+        low: The interval's lower limit, which is 0 if there is no interval.
+        high: Its upper limit, which is infinite if there is none.
         level: Its confidence.
     """
 
@@ -38,55 +52,71 @@ class FourierSnr:
 
 
 def fourier_snr(
-    lesion: Disk | Gaussian,
-    edge: TransferFunction,
-    noise: NoiseSpectrum,
-    eye: Callable[[Array], Array] | None = None,
+    lesion: Lesion,
+    edge: TransferFunction | Curve,
+    noise: NoiseSpectrum | Curve,
+    eye: EyeFilter | None = None,
     level: float = 0.95,
 ) -> FourierSnr:
     r"""The non-prewhitening observer's SNR for a lesion whose transform is $\tilde s$,
 
     $$d' = \frac{\iint |\tilde s\,\mathrm{TTF}|^2 E^2}
-    {\sqrt{\iint |\tilde s\,\mathrm{TTF}|^2 E^4\,\mathrm{NPS}}} ,$$
+    {\sqrt{\iint |\tilde s\,\mathrm{TTF}|^2 E^4\,\mathrm{NPS}}} .$$
 
-    over the square of frequencies that the pixels hold. The interval is Student's, on $\log d'$,
-    from a jackknife over blocks of slices of both the noise and the rod. It takes the lesion as
-    given, and the TTF of a single image as exact. From one slice of noise it is $[0, \infty)$.
+    The integrals cover the frequencies at which both curves are known. For a measured spectrum,
+    that is the square of frequencies that the pixels hold.
+
+    The interval is Student's, on $\log d'$, from a jackknife over blocks of slices of both the
+    noise and the rod. It takes the lesion as given, and the TTF of a single image as exact. Another
+    tool's curves, and a single slice of noise, give no interval.
 
     Args:
-        lesion: An `objects.Disk` or `objects.Gaussian`, with its contrast as its amplitude.
-        edge: A result of `transfer_function`.
-        noise: A result of `noise_spectrum`.
+        lesion: An `objects.Disk`, `Nodule` or `Gaussian`, with its contrast as its amplitude.
+        edge: A result of `transfer_function`, or a pair of arrays: frequencies in cycles/mm, and
+            the TTF at each.
+        noise: A result of `noise_spectrum`, or a pair of arrays: frequencies in cycles/mm, and the
+            two-dimensional NPS's mean in the ring at each, in value² mm².
         eye: The eye filter $E$, as a function of cycles/mm, such as `eye_filter()`. None is 1.
         level: The interval's confidence.
+
+    Returns:
+        $d'$ as `snr`, with the limits `low` and `high`.
+
+    >>> from detectability import objects
+    >>> rho = np.linspace(0, 1, 101)
+    >>> ttf, nps = np.exp(-6 * rho**2), 2500 * rho * np.exp(-11 * rho**2)
+    >>> lesion = objects.Nodule(5.0, amplitude=10.0)
+    >>> round(fourier_snr(lesion, (rho, ttf), (rho, nps)).snr, 1)
+    1.5
     """
-    level, (rows, cols), pixel = fraction("level", level), noise.grid.shape, noise.grid.pixel
+    level = fraction("level", level)
+    if not isinstance(lesion, Lesion):
+        raise InputError(f"`lesion` must be an objects.Disk, Nodule or Gaussian, not {lesion!r}")
     if eye is not None and not callable(eye):
         raise InputError(f"`eye` must be a function, such as studies.eye_filter(), not {eye!r}")
-    fine = Grid((max(3 * rows, _LEAST_POINTS), max(3 * cols, _LEAST_POINTS)), pixel)
-    rho, area = fine.rho(), 1 / (fine.size * pixel**2)
-    down, across = map(_interpolation, noise.grid.shape, fine.shape)
-    passed = 1.0 if eye is None else non_negatives("eye", eye(rho)) ** 2
-    seen = _transform(lesion, rho, min(rows, cols) * pixel) ** 2 * passed
-    if not seen.any():
-        raise InputError("the lesion has no contrast, or the eye filter passes nothing")
+    ttf = (edge.rho, edge.response) if isinstance(edge, TransferFunction) else _given_ttf(edge)
+    if not isinstance(noise, NoiseSpectrum):
+        snr = _radial_snr(lesion, ttf, _curve("noise", noise), eye)
+        return FourierSnr(snr, 0.0, np.inf, level)
 
-    def snr(response: Array, spectra: Array) -> Array:
-        power = area * seen * np.interp(rho, edge.rho, response, right=0) ** 2
-        variance = np.tensordot(spectra, down.T @ (power * passed) @ across)
-        if np.any(variance <= 0):
-            raise InputError("the noise's regions are too few or too small for so wide a lesion")
-        return power.sum() / np.sqrt(variance)
+    integral = _MeasuredIntegral(lesion, noise, eye)
+    signal, weights = integral.terms(*ttf)
+    integral.require_coarse_noise(weights)
+    variance = _variance(weights, noise.covariance)
+    snr = float(signal / np.sqrt(variance))
+    if not isinstance(edge, TransferFunction) or not len(noise.replicates):
+        return FourierSnr(snr, 0.0, np.inf, level)
 
-    found = float(snr(edge.response, noise.spectrum))
-    if not len(noise.replicates):
-        return FourierSnr(found, 0.0, np.inf, level)
-    by_noise = snr(edge.response, noise.replicates)
-    by_edge = [snr(response, noise.spectrum) for response in edge.replicates]
+    # A small relative change in the variance changes log d′ by half as much.
+    by_noise = np.tensordot(noise.replicates, weights) / (2 * variance)
+    by_edge = []
+    for response in edge.replicates:
+        signal, weights = integral.terms(edge.rho, response)
+        by_edge.append(np.log(signal / np.sqrt(_variance(weights, noise.covariance))))
     # Adding the half-widths' squares holds the level with few blocks; pooling the freedom does not.
-    widths = [jackknife.half_width(np.log(values), level) for values in (by_noise, by_edge)]
+    widths = [jackknife.half_width(np.array(values), level) for values in (by_noise, by_edge)]
     factor = float(np.exp(np.linalg.norm(widths)))
-    return FourierSnr(found, found / factor, found * factor, level)
+    return FourierSnr(snr, snr / factor, snr * factor, level)
 
 
 def eye_filter(
@@ -104,25 +134,103 @@ def eye_filter(
     return lambda rho: (degree * rho) ** a * np.exp(-b * (degree * rho) ** c)
 
 
-@functools.lru_cache(8)
-def _interpolation(side: int, fine: int) -> Array:
-    """[fine, side]: a spectrum at finer steps, by padding its autocovariance with zeros."""
-    lags = side * fft.fftfreq(side)
-    return fft.fft(np.exp(2j * np.pi * np.outer(fft.fftfreq(fine), lags))).real / side
+class _MeasuredIntegral:
+    """The integrals of d′ over the square of frequencies on which a spectrum was measured."""
 
+    def __init__(self, lesion: Lesion, noise: NoiseSpectrum, eye: EyeFilter | None) -> None:
+        rows, cols = noise.grid.shape
+        self.noise = noise
+        width = 4 * lesion.sigma if isinstance(lesion, Gaussian) else lesion.diameter
+        side = min(rows, cols) * noise.grid.pixel
+        if width > side:
+            raise InputError(
+                f"a lesion {width:g} mm across is wider than the noise's region, {side:.3g} mm"
+            )
+        shape = (max(3 * rows, _LEAST_POINTS), max(3 * cols, _LEAST_POINTS))
+        self.fine = Grid(shape, noise.grid.pixel)
+        self.rho = self.fine.rho(half=True)
+        self.lesion_power, self.eye_power = _powers(lesion, eye, self.rho)
 
-def _transform(lesion: Disk | Gaussian, rho: Array, widest: float) -> Array:
-    """That of the lesion itself, and not of its pixels, whose blur is in the TTF."""
-    if isinstance(lesion, Disk):
-        width, x = lesion.diameter, np.maximum(np.pi * lesion.diameter * rho, 1e-9)
-        shape = np.pi * width**2 / 2 * special.j1(x) / x
-    elif isinstance(lesion, Gaussian):
-        width = 4 * lesion.sigma
-        shape = 2 * np.pi * lesion.sigma**2 * np.exp(-2 * (np.pi * lesion.sigma * rho) ** 2)
-    else:
-        raise InputError(f"`lesion` must be an objects.Disk or Gaussian, not {lesion!r}")
-    if width > widest:
-        raise InputError(
-            f"a lesion {width:g} mm across is wider than the noise's region, {widest:.3g} mm"
+    def terms(self, rho: Array, response: Array) -> tuple[float, Array]:
+        """The numerator for this TTF, and the weight of each lag in the variance.
+
+        By Parseval's theorem the variance is also a sum over lags: that of the noise's
+        autocovariance times the template's autocorrelation, which is these weights.
+        """
+        power = self.lesion_power * np.interp(self.rho, rho, response, right=0) ** 2
+        signal = np.sum(self.fine.multiplicity() * power) / (self.fine.size * self.fine.pixel**2)
+        autocorrelation = fft.irfft2(power * self.eye_power, self.fine.shape)
+        return float(signal), at_lags(autocorrelation, self.noise.covariance.shape)
+
+    def require_coarse_noise(self, weights: Array) -> None:
+        """Refuse a lesion that would feel the noise that was removed with the shading."""
+        # The template covers about this many pixels, and each missing term takes from its
+        # variance the fraction of the region that those pixels fill.
+        covered = weights.sum() / weights[0, 0]
+        if self.noise.missing * covered / self.noise.grid.size <= _LARGEST_MISSING:
+            return
+        if self.noise.missing == QUADRATICS:
+            cause = "the slices are too few, or too unlike, to tell shading from the coarse noise"
+        else:
+            cause = "the shading changes too abruptly between slices to tell it from the noise"
+        raise TooWideError(
+            f"{cause} that hides a wide lesion; give four or more slices of one uniform section "
+            "(more if they overlap), a wider region, or a second scan"
         )
-    return lesion.amplitude * shape
+
+
+def _variance(weights: Array, covariance: Array) -> float:
+    variance = float(np.sum(weights * covariance))
+    if variance <= 0:
+        raise TooWideError(
+            "the noise's regions are too few or too small to measure its coarse part"
+        )
+    return variance
+
+
+def _radial_snr(
+    lesion: Lesion, ttf: tuple[Array, Array], nps: tuple[Array, Array], eye: EyeFilter | None
+) -> float:
+    """d′ from two radial curves, each of which is taken to be straight between its points."""
+    rho = np.linspace(0, min(ttf[0][-1], nps[0][-1]), _RADIAL_POINTS)
+    lesion_power, eye_power = _powers(lesion, eye, rho)
+    ring_power = 2 * np.pi * rho * lesion_power * np.interp(rho, *ttf) ** 2
+    variance = np.trapezoid(ring_power * eye_power * np.interp(rho, *nps), rho)
+    if variance <= 0:
+        raise InputError("`noise` has no power at the frequencies of the lesion's image")
+    return float(np.trapezoid(ring_power, rho) / np.sqrt(variance))
+
+
+def _powers(lesion: Lesion, eye: EyeFilter | None, rho: Array) -> tuple[Array, Array]:
+    """|s̃|² E² and E² at `rho`. The blur of the lesion's pixels is left to the TTF."""
+    eye_power = np.ones_like(rho) if eye is None else non_negatives("eye", eye(rho)) ** 2
+    lesion_power = lesion.transform(rho) ** 2 * eye_power
+    if not lesion_power.any():
+        raise InputError("the lesion has no contrast, or the eye filter passes nothing")
+    return lesion_power, eye_power
+
+
+def _curve(name: str, given: Any) -> tuple[Array, Array]:
+    """Another tool's curve, as its frequencies and its values."""
+    wanted = f"`{name}` must be a measured result, or two arrays of one length: (rho, values)"
+    try:
+        rho, values = given
+    except (TypeError, ValueError) as error:
+        raise InputError(wanted) from error
+    rho = finite(name, rho)
+    values = finite(name, values)
+    if rho.ndim != 1 or rho.shape != values.shape or len(rho) < 2:
+        raise InputError(f"{wanted}, but their shapes are {rho.shape} and {values.shape}")
+    if rho[0] < 0 or np.any(np.diff(rho) <= 0):
+        raise InputError(
+            f"the frequencies of `{name}` must come first, and rise from zero or a little above it"
+        )
+    return rho, values
+
+
+def _given_ttf(given: Any) -> tuple[Array, Array]:
+    rho, response = _curve("edge", given)
+    # A curve may start a step above zero, but one in per cent would make d′ 100 times too high.
+    if abs(response[0] - 1) > 0.25:
+        raise InputError(f"the TTF of `edge` must start from 1, but starts from {response[0]:.3g}")
+    return rho, response
