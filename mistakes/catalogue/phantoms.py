@@ -6,11 +6,32 @@ CHAPTER = "own-work/nps-and-ttf"
 
 MISTAKES = [
     Mistake(
+        "the noise that the quadratic takes is not put back",
+        CHAPTER,
+        "studies/fourier/shading.py",
+        "restored = np.sqrt(loss) *",
+        "restored = 0 *",
+    ),
+    Mistake(
+        "the noise that the mean slice takes is not made up",
+        CHAPTER,
+        "studies/fourier/noise.py",
+        "within - _mean_products(*found.far_apart)",
+        "within",
+    ),
+    Mistake(
+        "every lag is divided by the number of pixels, and not of pairs",
+        CHAPTER,
+        "studies/fourier/noise.py",
+        "sums / np.maximum(pairs, 1)",
+        "sums / (rows * cols)",
+    ),
+    Mistake(
         "the difference of two scans is not divided by √2",
         CHAPTER,
         "studies/fourier/noise.py",
-        "values.shape)) / np.sqrt(2)",
-        "values.shape))",
+        "(first - second) / np.sqrt(2)",
+        "first - second",
     ),
     Mistake(
         "the edge is transformed in radians, not cycles",
