@@ -157,3 +157,9 @@ def test_few_views_are_answered_where_the_formula_holds():
     exact = pytest.approx(exact_snr(*given, weighting="total"), rel=0.25)
     assert local_snr(*given, weighting="total") == exact
     assert snr_map(*given, weighting="total")[16, 16] == exact
+
+
+def test_few_views_of_a_grid_too_large_to_check_are_refused():
+    scan = tomography.ct_scan(objects.thorax(Grid((520, 520), 0.75)), views=8)
+    with pytest.raises(InputError, match="few views.*512 × 512"):
+        local_snr(scan, Task(objects.Impulse()), channels.all_pass(), scan.curvature())

@@ -6,6 +6,7 @@ often zero, so the logarithm responds to a lesion far less than the model says.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Array
 from ..errors import InputError
@@ -37,7 +38,7 @@ def require_photons_in_every_ray(scan: Scan) -> None:
         raise _too_few_photons(scan, f"{starved.sum():,} of the {starved.size:,} rays")
 
 
-def starved_pixels(scan: Scan) -> Array:
+def starved_pixels(scan: Scan) -> NDArray[np.bool_]:
     """A mask [row, col] of the pixels at which `require_photons` would refuse a small signal."""
     starved = _starved_rays(scan)
     if not starved.any():
@@ -46,7 +47,7 @@ def starved_pixels(scan: Scan) -> Array:
     return fraction > _TOLERATED_FRACTION
 
 
-def _starved_rays(scan: Scan) -> Array:
+def _starved_rays(scan: Scan) -> NDArray[np.bool_]:
     """A mask [ray]. Emission data are linear in the object at any count, so they have none."""
     if not isinstance(scan, TransmissionScan):
         return np.zeros(scan.variance.size, bool)
