@@ -150,11 +150,11 @@ class _LegibleFigure(Figure):
         if words.isascii():
             return words
         own_font = font_manager.findfont(text.get_fontproperties())
-        lacking = {letter for letter in words if not letter.isascii()}
-        lacking = {letter for letter in lacking if not _has(own_font, letter)}
+        lacking = {letter for letter in words if not (letter.isascii() or _has(own_font, letter))}
         families = {letter: _family_with(letter) for letter in sorted(lacking)}
         if found := [family for family in families.values() if family]:
             text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *found])))
+            text.set_fontweight("normal")  # Many such fonts have no bold face.
         if undrawable := "".join(letter for letter, family in families.items() if not family):
             words = re.sub(f"[{undrawable}]+", lambda run: _code_points(run[0]), words)
             self.supxlabel(_NO_FONT, fontsize="x-small", color="0.4")
