@@ -9,7 +9,7 @@ from ..arrays import Array
 from ..channels import Channels
 from ..errors import non_negative, non_negatives
 from ..grid import Position
-from ..objects import Task
+from ..objects import Impulse, Task
 from ..observers import Moments, hotelling
 from .penalty import checked_penalty, local_penalty
 from .scan import Scan
@@ -138,6 +138,7 @@ def _moments(
     swept = spectra.swept(fisher, rough, betas.ravel(), total)
     moments = Moments(*(part.reshape(betas.shape + part.shape[1:]) for part in swept))
     if check_limits:
-        require_photons(scan, task.signal_image(scan.grid, at))
+        # The formula knows only this pixel's rays, and a point is quicker to draw than the signal.
+        require_photons(scan, Impulse().image(scan.grid, at))
         Problem(scan, task, channels, total, penalty, noise).require(moments, betas, at, spectra)
     return moments
