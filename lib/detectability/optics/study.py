@@ -274,30 +274,19 @@ def _collected(
         float(values[row]): _cause(results[row, refused[row] & good_heights][0])
         for row in np.flatnonzero(~good_values)
     }
-    notes += [
-        f"The height {at:.4g} mm was left out, since {why}." for at, why in lost_heights.items()
-    ]
-    notes += [
-        f"The {against} {at:.4g} was left out, since {why}." for at, why in lost_values.items()
-    ]
+    for height, cause in lost_heights.items():
+        notes.append(f"The height {height:.4g} mm was left out, since {cause}.")
+    for value, cause in lost_values.items():
+        notes.append(f"The {against} {value:.4g} was left out, since {cause}.")
 
     kept = np.array(results[good_values][:, good_heights].tolist())
     snr, rms, collected = np.moveaxis(kept, -1, 0)
     values, heights = values[good_values], heights[good_heights]
     if against == "field":
-        return LensStudy(
-            camera,
-            against,
-            heights,
-            heights,
-            snr[0],
-            rms[0],
-            collected[0],
-            tuple(notes),
-            lost_heights,
-        )
+        values, lost_values = heights, lost_heights
+        snr, rms, collected = snr[0], rms[0], collected[0]
     study = LensStudy(camera, against, values, heights, snr, rms, collected, (), lost_values)
-    if len(values) > 1 and study.best is None:
+    if against != "field" and len(values) > 1 and study.best is None:
         notes.append(
             f"The sweep of the {against} has found no peak: the mean SNR is highest at "
             f"{study.highest:.4g}, where the values that could be judged end."

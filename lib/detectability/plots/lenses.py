@@ -143,7 +143,8 @@ def draw_lens_study(axes: Axes, study: LensStudy) -> None:
         label = f"{height:.4g} mm"
         axes.plot(study.values[order], curve, linestyle=line, marker=marker, label=label)
     if study.against != "field":
-        axes.legend(title="height", ncols=1 + len(curves) // 7)
+        columns = 1 + len(curves) // 10
+        axes.legend(title="height", loc="center left", bbox_to_anchor=(1, 0.5), ncols=columns)
     axes.set(xlabel=SWEEPS[study.against], ylabel="SNR")
     axes.ticklabel_format(useOffset=False)
 

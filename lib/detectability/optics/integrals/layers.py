@@ -14,7 +14,7 @@ from ...arrays import Array
 from ..camera import Camera
 from ..lenses.spots import Spot
 
-# Depths that move no ray by this many pixels change the SNR by under 0.1%, and share one spot.
+# Depths that move no ray by this many pixels change the SNR by about 0.1%, and share one spot.
 _NEGLIGIBLE_SHIFT = 0.03
 # As many rays as a traced lens sends through its pupil, at a fineness of 1.
 _PUPIL_RAYS = 384
