@@ -57,7 +57,12 @@ class PhantomTask:
         self.eye_filter()
 
     def lesion(self, diameter: float, contrast: float) -> Nodule:
-        """The lesion of this `diameter`, in mm, whose peak is `contrast`."""
+        """The lesion, with this task's profile.
+
+        Args:
+            diameter: In mm.
+            contrast: Its peak, in the images' units.
+        """
         return Nodule(diameter, contrast, self.profile or 0.0)
 
     @property

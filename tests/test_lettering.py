@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from detectability import plots
-from detectability.plots import style
+from detectability.plots import lettering, style
 
 # Unicode leaves these two unassigned, so that no font has them, whatever is installed.
 NO_FONT_HAS = "\u0378", "\u0379"
@@ -38,7 +38,7 @@ def test_names_that_no_font_has_are_told_apart_without_a_warning(place):
 @pytest.mark.parametrize("place", ["title", "tick", "legend"])
 def test_a_character_is_taken_from_another_font(place):
     """Matplotlib's usual font lacks this kana, but its STIX font has it."""
-    with plt.rc_context({"font.family": ["sans-serif", style._family_with("の")]}):
+    with plt.rc_context({"font.family": ["sans-serif", lettering._family_with("の")]}):
         expected, _ = picture("3 mm の", place)
     found, figure = picture("3 mm の", place)
     np.testing.assert_array_equal(found, expected)
