@@ -84,7 +84,7 @@ def _measure(
         settings=chosen,
         notes=list(dict.fromkeys(measurer.notes)),
         means=means,
-        paths=[*stack.paths, *(second.paths if second else []), Path(layout)],
+        paths=[*stack.inputs, *(second.inputs if second else []), Path(layout)],
     )
 
 
@@ -129,7 +129,8 @@ def _pixel(stack: Stack, given: float | None) -> float:
     if given is not None:
         return positive("pixel", given)
     if stack.spacing is None:
-        raise InputError(f"{stack.source} records no pixel size; give it in mm, as `pixel=0.5`")
+        trouble = stack.spacing_doubt or "records no pixel size"
+        raise InputError(f"{stack.source} {trouble}; give it in mm, as `pixel=0.5`")
     down, across = stack.spacing
     if not np.isclose(down, across, rtol=1e-3):
         raise InputError(
