@@ -24,7 +24,7 @@ def lens(
         list[Path],
         typer.Argument(
             help="A prescription (.csv) or a Zemax file (.zmx). Several are ranked.",
-            metavar="FILE...",
+            metavar="FILE",
         ),
     ],
     against: Annotated[
@@ -199,7 +199,7 @@ def _glasses(pairs: list[str]) -> dict[str, list[float]]:
                 "--glass must be NAME=INDEX or NAME=INDEX,ABBE, such as SF53=1.7283,28.7, "
                 f"not {pair!r}"
             )
-        found = numbers(f"what follows --glass {name}=", text).tolist()
+        found = numbers("glasses", text).tolist()
         if glasses.setdefault(name.strip().upper(), found) != found:
             raise InputError(f"--glass must give {name!r} one index")
     return glasses
