@@ -131,6 +131,13 @@ def test_too_few_slices_give_a_snr_for_small_lesions_only(command):
     assert "too few" in refusal_of(command, *run, "--series-b", "b.npy")
 
 
+def test_a_small_square_serves_the_lesions_that_fit_in_it(command):
+    rows = layout("water,noise,all,103,70,12\nrod,rod,all,33,33,25")
+    result = result_of(command, "phantom", "a.npy", rows, *SIZE, "--diameter", 5, "--diameters", 15)
+    assert [point["diameter"] for point in result["rods"][0]["curve"]] == [5]
+    assert "wider than" in result["notes"][0]
+
+
 def test_a_slice_that_is_left_out_is_named_by_its_number_in_the_series(command):
     images = np.load("a.npy")[:30]
     images[12] += np.linspace(0, 20, 140)

@@ -184,6 +184,7 @@ def test_bad_arguments_are_named(rng, edge):
     for call, words in [
         (lambda: studies.noise_spectrum(regions, PIXEL, regions), "same scan"),
         (lambda: studies.noise_spectrum(0 * regions - 1024, PIXEL), "no noise"),
+        (lambda: studies.noise_spectrum(regions[[0] * 8], PIXEL), "copies"),
         (lambda: studies.noise_spectrum(regions[:, :8], PIXEL), "regions must be"),
         (lambda: studies.transfer_function(0 * ROD, AT, 25, PIXEL), "no rod"),
         (lambda: studies.transfer_function(ROD[14:], (19, 32), 25, PIXEL), "border"),

@@ -30,3 +30,27 @@ def test_a_centre_that_is_too_far_out_gives_no_contrast(edge, out):
     images = rod(40, AT, 4, 15) + noise(np.random.default_rng(out), 60, 40)
     with pytest.raises(InputError, match="centre"):
         fit_insert(images, (AT[0] + out, AT[1]), 4, PIXEL, edge, 0.95)
+
+
+def test_a_dark_gap_beside_a_faint_insert_is_not_reported_as_the_insert(edge):
+    images = rod(40, AT, 2, 12) + rod(40, (AT[0] - 3, AT[1]), 2, -16)
+    images = images + noise(np.random.default_rng(0), 200, 40)
+    found = fit_insert(images, AT, 2, PIXEL, edge, 0.95)
+    assert found.contrast > 0
+    assert found.at == pytest.approx(AT, abs=1)
+
+
+def test_a_strong_edge_beyond_the_ring_does_not_attract_the_centre(edge):
+    step = -150.0 * (np.arange(60) > 46)
+    images = rod(60, (30, 30), 12, 20) + step + noise(np.random.default_rng(0), 12, 60)
+    found = fit_insert(images, (30, 31), 12, PIXEL, edge, 0.95)
+    assert found.at == pytest.approx((30, 30), abs=0.2)
+    assert found.contrast == pytest.approx(20, rel=0.05)
+
+
+@pytest.mark.parametrize("listed", [16.5, 25])
+def test_a_diameter_that_is_a_fifth_out_is_fitted(edge, listed):
+    images = rod(100, (50.2, 49.7), 20, 30) + noise(np.random.default_rng(0), 12, 100)
+    found = fit_insert(images, (53, 47), listed, PIXEL, edge, 0.95, fit_diameter=True)
+    assert [found.diameter, found.contrast] == pytest.approx([20, 30], rel=0.01)
+    assert found.at == pytest.approx((50.2, 49.7), abs=0.1)

@@ -145,6 +145,11 @@ class Measurer:
 
     def _rod(self, place: Place, edge: TransferFunction) -> Rod:
         noise, names = self._noise_near(place)
+        if noise and self.task.diameter > (side := noise.grid.shape[0] * self.pixel):
+            raise InputError(
+                f"a lesion of `diameter={self.task.diameter:g}` is wider than the noise region "
+                f"“{names[0]}” of {self.stack.source}, which is {side:.3g} mm across"
+            )
         contrast = self.task.contrast or edge.contrast
         snrs = {}
         for size in self.task.sizes:
@@ -169,8 +174,8 @@ class Measurer:
         """A rod that gave no TTF, as an insert. Its `refusal` stands unless it was too faint."""
         try:
             fit = self._fit(place, rod)
-        except InputError:
-            raise refusal from None
+        except InputError as error:
+            raise error if isinstance(refusal.__cause__, FaintRodError) else refusal from None
         # A very faint rod may not be found at all, or be found with the wrong size.
         is_faint = abs(fit.contrast) < LEAST_CNR * fit.noise
         if not is_faint and not isinstance(refusal.__cause__, FaintRodError):

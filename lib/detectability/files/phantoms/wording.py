@@ -66,7 +66,7 @@ def _without_snr(study: PhantomStudy) -> list[str]:
         f"The TTF of the {which}, “{_name(rod)}”, falls to a half at {figures(rod.edge.f50)} "
         f"cycles/mm, and to a tenth at {figures(rod.edge.f10)}.",
         _noise_words(rod.noise, rod.noise_names, study) if rod.noise else "No noise was measured.",
-        f"These slices give no d′ for a lesion {study.diameter:g} mm across.",
+        f"No d′ is given for a lesion {study.diameter:g} mm across, and a note says why.",
     ]
 
 
@@ -89,9 +89,10 @@ def comparison(studies: Mapping[str, PhantomStudy]) -> tuple[list[str], Table]:
     size = first.diameter
     shared = [rod for rod in first.rods if size in ratios.get(_name(rod), {})]
     if not shared:
+        notes = [f" {name}: {note}" for name, study in studies.items() for note in study.notes]
         raise InputError(
-            f"a comparison needs a rod that has the same name in both layouts, and a d′ at "
-            f"{size:g} mm in both series. {' '.join(first.notes + second.notes)}".strip()
+            "a comparison needs a rod that has the same name in both layouts, and a d′ at "
+            f"{size:g} mm in both series.{''.join(notes)}"
         )
     rod = min(shared, key=lambda rod: abs(rod.edge.contrast))
     name = _name(rod)

@@ -60,6 +60,11 @@ def fit_insert(
     model.require_room(given)
     free = np.array([fit_centre, fit_centre, fit_diameter])
     mean = images.mean(axis=0)
+    if not np.ptp(mean[model.window(given)]):
+        raise InputError("the images are blank there; check the centre")
+    if fit_diameter:
+        # A disk of the wrong size has a vague centre, so the size is found roughly first.
+        given[2] = model.best_shape(mean, given, free)[2]
     shape = model.best_shape(mean, given, free)
     contrasts, misfit = model.fit(images, shape)
 
@@ -103,7 +108,15 @@ def _require_alone(model: "_Model", shape: Array, contrast: float, misfit: Array
     width = shape[2] / model.grid.pixel
     side = max(round(0.6 * width), 1)  # A square that fits well within the disk.
     if np.abs(ndimage.uniform_filter(left, side)).max() > abs(contrast):
-        raise InputError("the insert's centre is out, since something beside it is stronger")
+        raise InputError(
+            "no insert stands out from what lies beside it; either its centre is out, or it is too "
+            "faint for these slices"
+        )
+
+
+def _at_every_shift(image: Array, templates: Any) -> Array:
+    """[..., i, j]: the product of `image` with each template, moved by i rows and j columns."""
+    return fft.irfft2(fft.rfft2(image) * fft.rfft2(templates).conj(), image.shape)
 
 
 def _search_radius(diameter: float) -> float:
@@ -148,7 +161,7 @@ class _Model:
         """The shape near the `given` one that fits `image` best, if only its `free` parts vary."""
         start = given.copy()
         if free[0]:
-            start[:2] = self._strongest(image, given)
+            start[:2] = self._best_place(image, given)
         if not free.any():
             return start
         window = self.window(start)
@@ -174,16 +187,24 @@ class _Model:
         if room < _surround(shape[2] / self.grid.pixel):
             raise InputError("the insert and its surround do not fit in the image")
 
-    def _strongest(self, image: Array, given: Array) -> Array:
-        """The centre, whole pixels from the `given` one, at which the contrast is greatest."""
+    def _best_place(self, image: Array, given: Array) -> Array:
+        """The centre, whole pixels from the `given` one, at which the disk stands out most.
+
+        The disk's amplitude is divided by the misfit, or a strong edge nearby would attract it.
+        """
         window = self.window(given)
-        template = np.zeros(self.grid.shape)
-        template[window] = np.linalg.pinv(self._design(given, window))[0]
-        # Element (i, j) is the contrast that is fitted with the disk moved by i rows and j columns.
-        contrasts = fft.irfft2(fft.rfft2(image) * fft.rfft2(template).conj(), image.shape)
+        plane_then_disk = np.roll(self._design(given, window), -1, axis=1)
+        basis = np.zeros((4, *image.shape))
+        basis[:, window] = np.linalg.qr(plane_then_disk)[0].T
+        image = image - image[window].mean()
+        amplitudes = _at_every_shift(image, basis)
+        misfit = _at_every_shift(image**2, window) - np.sum(amplitudes**2, axis=0)
+        strength = amplitudes[-1] / np.sqrt(np.maximum(misfit, 1e-12 * np.sum(image**2)))
+        # Between faint inserts lie dark gaps, so the sign is taken from the given centre.
+        strength *= np.sign(strength[0, 0])
         down, across = np.meshgrid(*(n * fft.fftfreq(n) for n in image.shape), indexing="ij")
         radius = _search_radius(given[2] / self.grid.pixel)
-        best = np.where(np.hypot(down, across) <= radius, np.abs(contrasts), -1).argmax()
+        best = np.where(np.hypot(down, across) <= radius, strength, -np.inf).argmax()
         return given[:2] + np.array([down.flat[best], across.flat[best]])
 
     def _design(self, shape: Array, window: Any) -> Array:

@@ -128,6 +128,11 @@ def _lags(shape: tuple[int, ...]) -> Any:
 
 def _from_one_scan(regions: Array) -> shading.Separation:
     residuals = shading.less_quadratic(regions)
+    if len(regions) > 1 and not np.diff(regions, axis=0).any():
+        raise InputError(
+            "the region holds no noise that changes between slices, which may be copies of one "
+            "image, or lie outside the field of view"
+        )
     _require_noise(residuals, regions, "it may lie outside the field of view")
     return shading.separate(regions, residuals)
 

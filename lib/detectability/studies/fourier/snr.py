@@ -143,7 +143,7 @@ class _MeasuredIntegral:
         width = 4 * lesion.sigma if isinstance(lesion, Gaussian) else lesion.diameter
         side = min(rows, cols) * noise.grid.pixel
         if width > side:
-            raise InputError(
+            raise TooWideError(
                 f"a lesion {width:g} mm across is wider than the noise's region, {side:.3g} mm"
             )
         shape = (max(3 * rows, _LEAST_POINTS), max(3 * cols, _LEAST_POINTS))
@@ -170,12 +170,15 @@ class _MeasuredIntegral:
         if self.noise.missing * covered / self.noise.grid.size <= _LARGEST_MISSING:
             return
         if self.noise.missing == QUADRATICS:
-            cause = "the slices are too few, or too unlike, to tell shading from the coarse noise"
-        else:
-            cause = "the shading changes too abruptly between slices to tell it from the noise"
+            raise TooWideError(
+                "the slices are too few, or too unlike, to tell shading from the coarse noise that "
+                "hides a wide lesion; give four or more slices of one uniform section (more if "
+                "they overlap), or a second scan"
+            )
         raise TooWideError(
-            f"{cause} that hides a wide lesion; give four or more slices of one uniform section "
-            "(more if they overlap), a wider region, or a second scan"
+            "the shading changes too abruptly between slices to tell it from the coarse noise that "
+            "hides a wide lesion; keep to slices over which it changes smoothly, or use a wider "
+            "region or a second scan"
         )
 
 
