@@ -14,11 +14,16 @@ PACKAGES = [
 ]
 
 
+def is_method(member):
+    """Newer Pythons count a cached property as a routine, though it takes no arguments."""
+    return inspect.isfunction(member) or inspect.ismethod(member)
+
+
 def with_methods(package):
     for name, item in docstrings.public_names(package).items():
         yield name, item
         if inspect.isclass(item):
-            for method, function in inspect.getmembers(item, inspect.isroutine):
+            for method, function in inspect.getmembers(item, is_method):
                 ours = (getattr(function, "__module__", None) or "").startswith("detectability")
                 if ours and not method.startswith("_"):
                     yield f"{name}.{method}", function

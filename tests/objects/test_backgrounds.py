@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import integrate, special
-from scipy.spatial import distance_matrix
+from scipy.spatial.distance import cdist
 
 from detectability import Grid, InputError
 from detectability.objects import GaussianField, PowerLaw
@@ -22,7 +22,7 @@ grids = st.builds(Grid, st.tuples(st.integers(1, 9), st.integers(1, 9)), st.floa
 
 def dense_covariance(field, grid):
     points = grid.pixel * np.argwhere(np.ones(grid.shape))
-    return field.autocovariance(distance_matrix(points, points))
+    return field.autocovariance(cdist(points, points))
 
 
 def test_a_gaussian_field_is_half_correlated_at_half_its_fwhm():

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import typer
 
 from . import book, dose, lens, phantom, plan, pwls, studies
+from .output import prepare_streams
 from .spelling import as_typed
 
 app = typer.Typer(
@@ -21,8 +22,7 @@ _UsageError: Any = typer.BadParameter.__base__  # Typer exports only this one of
 
 def main() -> None:
     """Run the command. Bad input gets one line and exit status 2."""
-    # An old terminal or a pipe on Windows may have no σ or ∝, and a file's name may be any bytes.
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    prepare_streams()
     try:
         sys.exit(app(None if sys.argv[1:] else ["--help"], standalone_mode=False))
     except _UsageError as error:
