@@ -89,7 +89,7 @@ AT_THE_LIMIT = [
     "channels.dyadic(2048)",
     "optics.Lens(surfaces[:200])",
     # The formula alone. Its check is a rough exact solution, which takes most of the cap.
-    "tomography.local_snr(wide, point, bands, 1.0, check_limits=False)",
+    "tomography.local_snr(wide, point, bands, 1.0, checked=False)",
 ]
 TOO_LARGE_FOR_THE_CAP = "np.ones(2**26)"
 

@@ -45,7 +45,7 @@ def test_an_aperture_that_diffraction_spoils_is_left_out_and_named():
     assert "aperture 0.001 was left out, since diffraction" in study.notes[0]
     with pytest.raises(InputError, match="diffraction"):
         optics.lens_study(camera, task, DOG, "aperture", [0.001], [0])
-    bare = optics.lens_study(camera, task, DOG, "aperture", [0.001], [0], check_limits=False)
+    bare = optics.lens_study(camera, task, DOG, "aperture", [0.001], [0], checked=False)
     assert bare.values.tolist() == [0.001]
 
 

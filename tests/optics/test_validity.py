@@ -58,7 +58,7 @@ def fourier_snr(camera, sigma=0.0005, diffraction=False):
 def test_an_snr_is_refused_if_and_only_if_diffraction_spoils_it(na, sigma):
     camera = microscope(POWDER, na)
     truth = fourier_snr(camera, sigma, diffraction=True)
-    by_rays = optics.cascade_snr(camera, lesion(sigma), DOG, FLUENCE, check_limits=False).snr
+    by_rays = optics.cascade_snr(camera, lesion(sigma), DOG, FLUENCE, checked=False).snr
     assert by_rays == pytest.approx(fourier_snr(camera, sigma), rel=0.02)
     try:
         optics.cascade_snr(camera, lesion(sigma), DOG, FLUENCE)
@@ -92,7 +92,7 @@ ROUTES = {
 def test_every_route_names_the_cause_unless_the_bare_model_is_asked_for(route, camera, cause):
     with pytest.raises(InputError, match=cause):
         ROUTES[route](camera)
-    ROUTES[route](camera, check_limits=False)
+    ROUTES[route](camera, checked=False)
 
 
 def test_no_lens_is_designed_where_diffraction_rules():
@@ -104,7 +104,7 @@ def test_no_lens_is_designed_where_diffraction_rules():
 @pytest.mark.parametrize(("na", "index"), [(0.1, 1.84), (0.6, 1.84), (0.4, 1.0)])
 def test_a_clear_screen_has_each_depths_defocused_otf(na, index):
     camera = microscope(replace(CRYSTAL, index=index), na)
-    found = optics.cascade_snr(camera, lesion(), DOG, FLUENCE, check_limits=False).snr
+    found = optics.cascade_snr(camera, lesion(), DOG, FLUENCE, checked=False).snr
     assert found == pytest.approx(fourier_snr(camera), rel=0.02)
 
 

@@ -13,7 +13,7 @@ from detectability import Grid, Task, hotelling, objects, tomography
 from detectability.tomography import Scan, exact_snr, ideal_snr
 
 ROUNDING = 1 + 1e-8
-local_snr = partial(tomography.local_snr, check_limits=False)
+local_snr = partial(tomography.local_snr, checked=False)
 routes = st.sampled_from([exact_snr, local_snr])
 
 
@@ -47,7 +47,7 @@ def test_no_observer_beats_the_ideal(problem):
     scan, task = problem.scan, problem.task
     assert problem.snr(exact_snr) <= ROUNDING * ideal_snr(scan, task)
     assert problem.snr(local_snr) <= ROUNDING * tomography.local_ideal_snr(
-        scan, task, check_limits=False
+        scan, task, checked=False
     )
 
 

@@ -50,10 +50,10 @@ def test_a_bare_matrix_gives_about_the_same_as_its_geometry(study, observer):
 def test_the_map_is_the_local_snr_at_each_pixel(coarse, observer, weighting):
     task = Task(objects.Gaussian(12.0), FIELD)
     for scan in (coarse, Scan(coarse.matrix, coarse.variance, coarse.grid)):
-        maps = snr_map(scan, task, observer, [1.0, 30.0], weighting, 0.1, check_limits=False)
+        maps = snr_map(scan, task, observer, [1.0, 30.0], weighting, 0.1, checked=False)
         for at in [(0, 0), (7, 19), (19, 25)]:
             expected = local_snr(
-                scan, task, observer, [1.0, 30.0], at, weighting, 0.1, check_limits=False
+                scan, task, observer, [1.0, 30.0], at, weighting, 0.1, checked=False
             )
             np.testing.assert_allclose(maps[:, at[0], at[1]], expected, rtol=1e-9)
 

@@ -44,7 +44,7 @@ def from_counts(scan, task, observer, beta):
 
 def test_the_bare_model_is_far_too_hopeful_with_ten_photons():
     given = study(CHEST, 10)
-    assert tomography.exact_snr(*given, check_limits=False) > 1.25 * from_counts(*given)
+    assert tomography.exact_snr(*given, checked=False) > 1.25 * from_counts(*given)
 
 
 @pytest.mark.parametrize("route", ROUTES.values(), ids=ROUTES)
@@ -52,7 +52,7 @@ def test_every_route_refuses_it_unless_the_bare_model_is_asked_for(route):
     given = study(CHEST, 10)
     with pytest.raises(InputError, match="too few photons"):
         route(*given)
-    route(*given, check_limits=False)
+    route(*given, checked=False)
 
 
 @pytest.mark.parametrize(("phantom", "photons"), [(CHEST, 200), (with_metal(), 1e4)])

@@ -51,7 +51,7 @@ def test_an_operator_s_answer_is_within_a_quarter_or_refused(degrees, bins):
         ):
             beta = scan.curvature(at) * 10 ** rng.uniform(-1, 3)
             given = Task(objects.Gaussian(1.5), FIELD), observer, beta, at, weighting
-            error = abs(local_snr(scan, *given, check_limits=False) / exact_snr(scan, *given) - 1)
+            error = abs(local_snr(scan, *given, checked=False) / exact_snr(scan, *given) - 1)
             try:
                 local_snr(operator, *given)
             except InputError:
@@ -100,7 +100,7 @@ def test_smoothing_that_spans_the_object_is_refused_where_it_misleads(observer):
     scan, at = tomography.spect_scan(objects.thorax(Grid((32, 32), 12.0))), (21, 11)
     given = scan, Task(objects.Gaussian(12.0), objects.GaussianField(0.3, 72.0)), observer
     beta = 1e4 * scan.curvature(at)
-    bare = local_snr(*given, beta, at, "noise", check_limits=False)
+    bare = local_snr(*given, beta, at, "noise", checked=False)
     assert bare > 2 * exact_snr(*given, beta, at, "noise")
     with pytest.raises(InputError, match="exact_snr"):
         local_snr(*given, beta, at, "noise")
@@ -132,7 +132,7 @@ def few_views(make, views):
 )
 def test_few_views_are_refused_where_the_formula_is_wrong(make, views):
     given = few_views(make, views)
-    bare = local_snr(*given, weighting="total", check_limits=False)
+    bare = local_snr(*given, weighting="total", checked=False)
     assert bare > 1.25 * exact_snr(*given, weighting="total")
     for route in (local_snr, tomography.local_moments, snr_map):
         with pytest.raises(InputError, match=f"only {views} views"):
@@ -141,11 +141,11 @@ def test_few_views_are_refused_where_the_formula_is_wrong(make, views):
 
 def test_few_views_are_refused_for_the_ideal_observer_and_for_fbp():
     scan, task, observer, _ = few_views(tomography.spect_scan, 6)
-    bare = tomography.local_ideal_snr(scan, task, check_limits=False)
+    bare = tomography.local_ideal_snr(scan, task, checked=False)
     assert bare > 1.25 * tomography.ideal_snr(scan, task)
     with pytest.raises(InputError, match="only 6 views.*ideal_snr"):
         tomography.local_ideal_snr(scan, task)
-    bare = tomography.fbp_snr(scan, task, observer, route="local", check_limits=False)
+    bare = tomography.fbp_snr(scan, task, observer, route="local", checked=False)
     assert bare > 1.25 * tomography.fbp_snr(scan, task, observer)
     with pytest.raises(InputError, match="only 6 views"):
         tomography.fbp_snr(scan, task, observer, route="local")

@@ -68,7 +68,7 @@ def cascade_snr(
     offset: ArrayLike = (0, 0),
     internal_noise: float = 0.0,
     *,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> CascadeSnr:
     """The channelized Hotelling observer's SNR, from the moments of `cascade_moments`.
 
@@ -91,7 +91,7 @@ def cascade_snr(
             across, [..., 2].
         internal_noise: The variance that the observer adds to each channel, as a multiple of that
             channel's own. By default it adds none.
-        check_limits: Whether to refuse such an SNR. False gives what rays alone predict.
+        checked: Whether to refuse such an SNR. False gives what rays alone predict.
 
     >>> from detectability import Task, channels, objects, optics
     >>> camera = optics.Camera(optics.Screen(), optics.relay(), optics.Sensor())
@@ -103,7 +103,7 @@ def cascade_snr(
     electrons, delta, terms, pupils = _cascade(camera, task, channels, sweep)
     covariance = np.sum(list(terms.values()), axis=0)
     observer = hotelling(delta, covariance, internal_noise)
-    if check_limits:
+    if checked:
         _refuse_diffraction(camera, task, channels, sweep, pupils, observer.snr, internal_noise)
         refuse_unknown_depth(
             camera, "the SNR", lambda each: _snr(each, task, channels, sweep, internal_noise)
@@ -127,7 +127,7 @@ def cascade_moments(
     height: ArrayLike = 0.0,
     offset: ArrayLike = (0, 0),
     *,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Moments:
     r"""The mean difference and the covariance of the channel outputs, in electrons.
 
@@ -164,9 +164,9 @@ def cascade_moments(
         height: The signal's distance from the axis, in mm on the screen.
         offset: How far the signal's image lies from the middle of the sensor, in pixels down and
             across, [..., 2].
-        check_limits: Whether to refuse moments whose SNR `cascade_snr` would refuse.
+        checked: Whether to refuse moments whose SNR `cascade_snr` would refuse.
     """
-    found = cascade_snr(camera, task, channels, fluence, height, offset, check_limits=check_limits)
+    found = cascade_snr(camera, task, channels, fluence, height, offset, checked=checked)
     return Moments(found.delta, found.covariance)
 
 
@@ -176,7 +176,7 @@ def channel_responses(
     height: float = 0.0,
     offset: ArrayLike = (0, 0),
     *,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> tuple[Array, Grid]:
     r"""Each channel's mean output, in electrons, for one x-ray that falls on the screen at R.
 
@@ -190,7 +190,7 @@ def channel_responses(
         channels: A channel set, or an array [channel, row, col]; see `Sensor.profiles`.
         height: The signal's distance from the axis, in mm on the screen.
         offset: How far the channels' centre lies from the middle of the sensor, in pixels.
-        check_limits: Whether to refuse responses that could be 15% out, as in `cascade_snr`.
+        checked: Whether to refuse responses that could be 15% out, as in `cascade_snr`.
 
     Returns:
         The responses [channel, row, col], and their grid on the screen. It has two cells to a
@@ -199,7 +199,7 @@ def channel_responses(
     """
     spread, screen = spread_of(checked_camera(camera), number("height", height)), camera.screen
     profiles = camera.sensor.profiles(channels, offset)
-    if check_limits:
+    if checked:
         _refuse_responses(camera, profiles, height)
     per_xray = screen.absorbed * screen.gain * spread.detected
     deepest = screen.spread * screen.thickness / camera.grid.pixel

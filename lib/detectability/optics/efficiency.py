@@ -13,7 +13,7 @@ from .validity import Pupil, refuse_unknown_depth
 
 
 def quantum_accounting(
-    camera: Camera, rho: ArrayLike = 0.0, height: float = 0.0, *, check_limits: bool = True
+    camera: Camera, rho: ArrayLike = 0.0, height: float = 0.0, *, checked: bool = True
 ) -> dict[str, Any]:
     """The quanta at each stage for one incident x-ray, times the square of the MTF so far.
 
@@ -24,7 +24,7 @@ def quantum_accounting(
         camera: The screen, the lens and the sensor.
         rho: Frequencies along a row, in cycles per mm on the screen, up to Nyquist's.
         height: The distance from the axis, in mm on the screen.
-        check_limits: Whether to refuse an MTF that could be 15% out, as in `cascade_snr`.
+        checked: Whether to refuse an MTF that could be 15% out, as in `cascade_snr`.
 
     >>> from detectability import optics
     >>> camera = optics.Camera(optics.Screen(), optics.IdealLens(0.02, -0.1), optics.Sensor())
@@ -33,7 +33,7 @@ def quantum_accounting(
     """
     frequency = _per_pixel(camera, rho)
     screen, spread = camera.screen, spread_of(camera, number("height", height))
-    if check_limits:
+    if checked:
         pupil = Pupil(camera, height, spread.collected)
         pupil.refuse_overstated("the MTF", np.ones_like(frequency), pupil.mtf(frequency))
         refuse_unknown_depth(
@@ -63,7 +63,7 @@ def dqe(
     fluence: float = 5.98e5,
     height: float = 0.0,
     *,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Any:
     r"""The detective quantum efficiency.
 
@@ -78,7 +78,7 @@ def dqe(
         rho: Frequencies along a row, in cycles per mm on the screen, up to Nyquist's.
         fluence: Incident x-rays per mm². It matters only with read noise.
         height: The distance from the axis, in mm on the screen.
-        check_limits: Whether to refuse a DQE whose root, which the SNR follows, could be 15% out,
+        checked: Whether to refuse a DQE whose root, which the SNR follows, could be 15% out,
             as in `cascade_snr`.
 
     >>> from detectability import optics
@@ -94,7 +94,7 @@ def dqe(
     electrons = positive("fluence", fluence) * camera.grid.pixel**2 * screen.absorbed * per_xray
     white = (1 + camera.sensor.read_noise**2 / electrons) / per_xray
     noise = white + screen.pair_factor * pairs
-    if check_limits:
+    if checked:
         pupil = Pupil(camera, height, spread.collected)
         mtf = pupil.mtf(frequency)
         diffracted = mtf / np.sqrt(white + screen.pair_factor * pairs * mtf**2)
@@ -102,7 +102,7 @@ def dqe(
         refuse_unknown_depth(
             camera,
             "the DQE",
-            lambda each: np.sqrt(dqe(each, rho, fluence, height, check_limits=False)),
+            lambda each: np.sqrt(dqe(each, rho, fluence, height, checked=False)),
         )
     transfer = spread.transfer(np.zeros(1), frequency.ravel()).reshape(frequency.shape)
     efficiency = screen.absorbed * transfer / noise

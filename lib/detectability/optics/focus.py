@@ -57,7 +57,7 @@ def focused_for_task(
 
     def snr_with(lens: Lens) -> float:
         trial = replace(camera, lens=lens)
-        return field_snr(trial, task, channels, fluence, places, internal_noise, check_limits=False)
+        return field_snr(trial, task, channels, fluence, places, internal_noise, checked=False)
 
     @cache
     def snr_at(shift: float) -> float:

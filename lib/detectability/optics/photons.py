@@ -43,7 +43,7 @@ def simulate_images(
     tissue: tuple[ArrayLike, Grid] | None = None,
     rng: Rng = None,
     progress: Progress = None,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Array:
     """Images in electrons, [image, row, col], with the signal or, if not `present`, without.
 
@@ -67,7 +67,7 @@ def simulate_images(
             `Grid` on the screen. It is centred on the sensor, and its edge values carry on.
         rng: A seed or a Generator. By default the images differ each time.
         progress: A function that is given the fraction done.
-        check_limits: Whether to refuse images for which `cascade_snr` would refuse the SNR of the
+        checked: Whether to refuse images for which `cascade_snr` would refuse the SNR of the
             signal's matched filter, since the photons follow rays too.
 
     >>> from detectability import Task, objects, optics
@@ -78,7 +78,7 @@ def simulate_images(
     shape = checked_camera(camera).grid.stack_shape(count)
     at, height = camera.sensor.position(offset), number("height", height)
     patch = signal_patch(task, camera.grid, at)
-    if check_limits:
+    if checked:
         _refuse_beyond_rays(camera, task, fluence, height, offset)
     patch = patch if present else replace(patch, image=0 * patch.image)
     optics = _Optics.of(camera, height, at, shift_invariant)

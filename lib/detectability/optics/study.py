@@ -151,7 +151,7 @@ def lens_study(
     internal_noise: float = 0.0,
     *,
     focus: str = "spot",
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> LensStudy:
     """`cascade_snr` against "field", "aperture", "magnification" or "defocus".
 
@@ -174,7 +174,7 @@ def lens_study(
         progress: A function that is given the fraction done.
         internal_noise: The observer's own variance in each channel, as in `cascade_snr`.
         focus: What refocusing seeks: the least rms "spot", or the greatest SNR for the "task".
-        check_limits: Whether to leave out the SNRs that rays cannot give, as in `cascade_snr`.
+        checked: Whether to leave out the SNRs that rays cannot give, as in `cascade_snr`.
 
     >>> from detectability import channels, optics
     >>> camera = optics.Camera(optics.Screen(), optics.relay(), optics.Sensor())
@@ -245,7 +245,7 @@ def lens_study(
                 height,
                 places,
                 internal_noise,
-                check_limits=check_limits,
+                checked=checked,
             )
         except BeyondModelError as error:
             return error

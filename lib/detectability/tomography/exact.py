@@ -27,7 +27,7 @@ def exact_moments(
     rtol: float = 1e-3,
     progress: Progress = None,
     penalty: Any = None,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Moments:
     r"""The mean difference and the covariance of the channels' outputs on PWLS images.
 
@@ -57,7 +57,7 @@ def exact_moments(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
-        check_limits: False gives the linear model's answer even where a CT scan has too few photons
+        checked: False gives the linear model's answer even where a CT scan has too few photons
             for it.
 
     Returns:
@@ -67,7 +67,7 @@ def exact_moments(
     equations = Equations.of(scan, task.background, weighting, penalty)
     scan.index(at)
     signal, profiles = task.signal_image(scan.grid, at), profiles_of(channels, scan.grid, at)
-    if check_limits:
+    if checked:
         require_photons(scan, signal)
     return solved_moments(equations, signal, profiles, betas, rtol, progress)
 
@@ -84,7 +84,7 @@ def exact_snr(
     progress: Progress = None,
     *,
     penalty: Any = None,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Any:
     r"""The CHO's SNR on PWLS images: `hotelling` of `exact_moments`, in the shape of `beta`.
 
@@ -102,7 +102,7 @@ def exact_snr(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
-        check_limits: False gives the linear model's answer even where a CT scan has too few photons
+        checked: False gives the linear model's answer even where a CT scan has too few photons
             for it.
 
     >>> import numpy as np
@@ -122,6 +122,6 @@ def exact_snr(
         rtol=rtol,
         progress=progress,
         penalty=penalty,
-        check_limits=check_limits,
+        checked=checked,
     )
     return hotelling(*moments, noise).snr

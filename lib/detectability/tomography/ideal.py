@@ -44,9 +44,7 @@ def ideal_snr(scan: Scan, task: Task, at: Position = None) -> float:
     return float(np.sqrt(_discounted(equations, signal, without_background)))
 
 
-def local_ideal_snr(
-    scan: Scan, task: Task, at: Position = None, *, check_limits: bool = True
-) -> float:
+def local_ideal_snr(scan: Scan, task: Task, at: Position = None, *, checked: bool = True) -> float:
     r"""`ideal_snr` by the local formula, summed over the DFT's $n$ frequencies.
 
     $$\mathrm{SNR}^2 = \frac1n \sum \frac{|\tilde s|^2 F_\epsilon}{1 + F_\epsilon K_b}$$
@@ -58,7 +56,7 @@ def local_ideal_snr(
         scan: The scanner and its noise.
         task: The signal and the background, in the object's units.
         at: The signal's position (row, col) in pixels. By default, the grid's centre.
-        check_limits: False gives the bare formula, however wrong it is.
+        checked: False gives the bare formula, however wrong it is.
     """
     grid = scan.grid
     fisher = scan.local_response([scan.index(at)]).reshape(grid.shape[0], -1)
@@ -66,7 +64,7 @@ def local_ideal_snr(
         fisher = fisher / (1 + fisher * grid.eigenvalues(task.background.spectrum, half=True))
     power = np.abs(signal_spectrum(task, grid, at).reshape(fisher.shape)) ** 2
     snr = float(np.sqrt(np.sum(grid.multiplicity() * power * fisher) / grid.size))
-    if check_limits and always_needs_checking(scan):
+    if checked and always_needs_checking(scan):
         require_near(scan, at, snr, ideal_snr(scan, task, at), "ideal_snr")
     return snr
 

@@ -42,7 +42,7 @@ def local_moments(
     weighting: str | None = None,
     *,
     penalty: Any = None,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Moments:
     r"""The channels' moments on PWLS images, if scan and penalty were everywhere as at `at`.
 
@@ -65,12 +65,12 @@ def local_moments(
             "total" covariance. It is needed only with a background.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
-        check_limits: False gives the bare formula, however wrong it is.
+        checked: False gives the bare formula, however wrong it is.
 
     Returns:
         $\mathbf z$ [..., channel] and $\mathbf W$ [..., channel, channel]. The axes of `beta` lead.
     """
-    return _moments(scan, task, channels, beta, at, weighting, 0.0, penalty, check_limits)
+    return _moments(scan, task, channels, beta, at, weighting, 0.0, penalty, checked)
 
 
 def local_snr(
@@ -83,7 +83,7 @@ def local_snr(
     internal_noise: float = 0.0,
     *,
     penalty: Any = None,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Any:
     r"""The CHO's SNR on PWLS images: `hotelling` of `local_moments`, in the shape of `beta`.
 
@@ -106,7 +106,7 @@ def local_snr(
         internal_noise: The variance that the observer adds to each channel, as a share of its own.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
-        check_limits: False gives the bare formula, however wrong it is.
+        checked: False gives the bare formula, however wrong it is.
 
     >>> from detectability import Grid, channels, objects, tomography
     >>> scan = tomography.spect_scan(objects.thorax(Grid((32, 32), pixel=12.0)))
@@ -115,7 +115,7 @@ def local_snr(
     (2,)
     """
     noise = non_negative("internal_noise", internal_noise)
-    moments = _moments(scan, task, channels, beta, at, weighting, noise, penalty, check_limits)
+    moments = _moments(scan, task, channels, beta, at, weighting, noise, penalty, checked)
     return hotelling(*moments, noise).snr
 
 
@@ -128,7 +128,7 @@ def _moments(
     weighting: str | None,
     noise: float,
     penalty: Any,
-    check_limits: bool,
+    checked: bool,
 ) -> Moments:
     """The moments, checked for the observer with this internal `noise`."""
     betas, total = non_negatives("beta", beta), weighs_background(task.background, weighting)
@@ -137,7 +137,7 @@ def _moments(
     fisher, rough = scan.local_response(pixel), local_penalty(penalty, scan.support, pixel)
     swept = spectra.swept(fisher, rough, betas.ravel(), total)
     moments = Moments(*(part.reshape(betas.shape + part.shape[1:]) for part in swept))
-    if check_limits:
+    if checked:
         # The formula knows only this pixel's rays, and a point is quicker to draw than the signal.
         require_photons(scan, Impulse().image(scan.grid, at))
         Problem(scan, task, channels, total, penalty, noise).require(moments, betas, at, spectra)

@@ -31,7 +31,7 @@ def snr_map(
     progress: Progress = None,
     *,
     penalty: Any = None,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Array:
     r"""`local_snr` at every pixel, as [row, col] for each $\beta$; zero outside the support.
 
@@ -57,7 +57,7 @@ def snr_map(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
-        check_limits: False gives the bare formula, however wrong it is.
+        checked: False gives the bare formula, however wrong it is.
     """
     betas, total = non_negatives("beta", beta), weighs_background(task.background, weighting)
     penalty = checked_penalty(penalty, scan.support)
@@ -66,7 +66,7 @@ def snr_map(
         _check_centred("signal", task.signal_image(grid) ** 2, grid)
     if not hasattr(channels, "profiles"):
         _check_centred("channels", np.sum(profiles_of(channels, grid) ** 2, axis=0), grid)
-    if check_limits:
+    if checked:
         require_photons(scan, scan.support)
 
     def part(pixels: Any) -> Array:
@@ -78,7 +78,7 @@ def snr_map(
     if betas.size:
         parts = sweep(part, blocks(np.flatnonzero(scan.support), grid), progress)
         snr[:, scan.support] = np.hstack(parts)
-    if check_limits:
+    if checked:
         problem = Problem(scan, task, channels, total, penalty, internal_noise)
         for image, value in zip(snr, betas.flat, strict=True):
             image[scan.support & ~problem.believed(image, value, spectra)] = np.nan

@@ -30,7 +30,7 @@ def scanning_responses(
     progress: Progress = None,
     *,
     penalty: Any = None,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Responses:
     r"""The scores of a scanning CHO at the pixels of a region, in C order.
 
@@ -55,7 +55,7 @@ def scanning_responses(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
-        check_limits: False gives the linear model's answer even where a CT scan has too few photons
+        checked: False gives the linear model's answer even where a CT scan has too few photons
             for it.
 
     >>> from detectability import Grid, channels, objects
@@ -67,7 +67,7 @@ def scanning_responses(
     equations = Equations.of(scan, task.background, weighting, penalty)
     places = _checked_places(equations, task, channels, region, betas.size)
     signals = np.array([scan.inside(task.signal_image(scan.grid, at)) for at in places])
-    if check_limits:
+    if checked:
         require_photons(scan, scan.embedded(signals))
     profiles = np.array([scan.inside(profiles_of(channels, scan.grid, at)) for at in places])
     fisher, sources = equations.fisher_matrix, profiles.reshape(-1, equations.size)

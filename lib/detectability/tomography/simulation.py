@@ -62,7 +62,7 @@ def simulated_snr(
     progress: Progress = None,
     *,
     penalty: Any = None,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> SampledSnr:
     r"""The CHO's `snr` and its `standard_error`, from the PWLS images of simulated scans.
 
@@ -84,14 +84,14 @@ def simulated_snr(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
-        check_limits: False gives the linear model's answer even where a CT scan has too few photons
+        checked: False gives the linear model's answer even where a CT scan has too few photons
             for it.
     """
     betas, rng = non_negatives("beta", beta), generator(rng)
     noise = non_negative("internal_noise", internal_noise)
     equations = Equations.of(scan, task.background, weighting, penalty)
     profiles = profiles_of(channels, scan.grid, at)
-    if check_limits:
+    if checked:
         require_photons(scan, task.signal_image(scan.grid, at))
     most = MAX_PIXELS // (2 * len(profiles) * max(betas.size, 1))  # Channel outputs are kept.
     count = whole("count", count, least=len(profiles) + 2, most=min(most, MAX_SCANS))

@@ -137,7 +137,7 @@ def tune_beta(
     progress: Progress = None,
     *,
     penalty: Any = None,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Tuning:
     r"""`exact_snr` and `resolution` against $\beta$, and the range within 2% of the top SNR.
 
@@ -156,7 +156,7 @@ def tune_beta(
         progress: A function that is given the fraction done.
         penalty: $\mathbf R$, sparse [pixel, pixel], symmetric and positive semi-definite. By
             default, `roughness` over the support.
-        check_limits: False gives the linear model's answer even where a CT scan has too few photons
+        checked: False gives the linear model's answer even where a CT scan has too few photons
             for it.
 
     >>> from detectability import Grid, channels
@@ -192,7 +192,7 @@ def tune_beta(
         _RTOL,
         first,
         penalty=penalty,
-        check_limits=check_limits,
+        checked=checked,
     )
     if not snr.any():
         raise InputError("the channels see nothing of the signal; use wider or other channels")

@@ -38,7 +38,7 @@ _NODES = 12  # Along each side of a map that is not checked at every pixel.
 # Few views spoil a map everywhere, so a few pixels show it. They lie on the support's diagonal, at
 # these fractions of its length, which keeps them inside a body.
 _SPOT_CHECKS = (0.35, 0.5, 0.65)
-_BARE = "`check_limits=False` gives the bare formula"
+_BARE = "`checked=False` gives the bare formula"
 
 
 def always_needs_checking(scan: Scan) -> bool:

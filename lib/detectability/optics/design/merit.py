@@ -42,7 +42,7 @@ def field_snr(
     heights: ArrayLike | None = None,
     internal_noise: float = 0.0,
     *,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Any:
     """The merit function: the SNR averaged over the field and over places within a pixel.
 
@@ -54,12 +54,12 @@ def field_snr(
         heights: In mm on the screen. By default they are 0, 0.5, 0.7 and 1 of the lens's full
             field, less any that no light leaves.
         internal_noise: The observer's own variance in each channel, as in `cascade_snr`.
-        check_limits: Whether to refuse an SNR that rays cannot give, as in `cascade_snr`.
+        checked: Whether to refuse an SNR that rays cannot give, as in `cascade_snr`.
     """
     places = judged_heights(checked_camera(camera).lens, heights)[:, None]
     fluences = finite("fluence", fluence)[..., None, None]
     result = cascade_snr(
-        camera, task, channels, fluences, places, OFFSETS, internal_noise, check_limits=check_limits
+        camera, task, channels, fluences, places, OFFSETS, internal_noise, checked=checked
     )
     return result.snr.mean(axis=(-2, -1))[()]
 
@@ -141,7 +141,7 @@ def design_for_task(
     *,
     vary: Vary = EVERYTHING,
     hold_focal_length: bool = False,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Lens:
     """The lens, near the camera's, with the greatest `field_snr` in the screen's light.
 
@@ -161,7 +161,7 @@ def design_for_task(
         internal_noise: The observer's own variance in each channel, as in `cascade_snr`.
         vary: What may change, as in `design_for_spots`; by default everything.
         hold_focal_length: Keep the focal length too, and let the working distance change.
-        check_limits: Whether to refuse a start, and to pass over any design, whose SNR rays cannot
+        checked: Whether to refuse a start, and to pass over any design, whose SNR rays cannot
             give, as in `cascade_snr`.
     """
     start: Any = checked_camera(camera).lens
@@ -169,11 +169,9 @@ def design_for_task(
     fluence, places = positive("fluence", fluence), judged_heights(start, heights)
     steps, exact_steps = whole("steps", steps, 0), whole("exact_steps", exact_steps)
 
-    def score(lens: Lens, checked: bool = check_limits) -> float:
+    def score(lens: Lens, checked: bool = checked) -> float:
         trial = replace(camera, lens=lens)
-        return field_snr(
-            trial, task, channels, fluence, places, internal_noise, check_limits=checked
-        )
+        return field_snr(trial, task, channels, fluence, places, internal_noise, checked=checked)
 
     if score(start) == 0:
         raise InputError("the task's SNR is zero, so there is nothing to design for")
@@ -249,7 +247,7 @@ def _ideal_table(
         lens = IdealLens(np.exp(log / 2), camera.magnification, rms / np.sqrt(2))
         ideal = replace(camera, lens=lens)
         return cascade_snr(
-            ideal, task, channels, fluence, 0, OFFSETS[0], internal_noise, check_limits=False
+            ideal, task, channels, fluence, 0, OFFSETS[0], internal_noise, checked=False
         ).snr
 
     values = np.array([[snr(log, rms) for rms in spots] for log in logs])

@@ -52,7 +52,7 @@ def fbp_snr(
     internal_noise: float = 0.0,
     route: str = "exact",
     *,
-    check_limits: bool = True,
+    checked: bool = True,
 ) -> Any:
     r"""The CHO's SNR on the images of `fbp`.
 
@@ -75,13 +75,13 @@ def fbp_snr(
         internal_noise: The variance that the observer adds to each channel, as a share of its own.
         route: "exact", or "local" for the local formula. On a scan that `has_few_views`, that is
             within a quarter of the exact SNR, or is refused.
-        check_limits: False gives the bare model, however wrong it is. By default a CT scan is
+        checked: False gives the bare model, however wrong it is. By default a CT scan is
             refused if any ray's mean count is under 2.
     """
     cutoffs = positives("cutoff", cutoff)
     _checked(scan, cutoffs, window)
     is_local = one_of("route", route, ("exact", "local")) == "local"
-    if check_limits:
+    if checked:
         require_photons_in_every_ray(scan)
 
     def snr_by(moments: Callable[..., tuple[Array, Array]]) -> Array:
@@ -89,7 +89,7 @@ def fbp_snr(
         return hotelling(delta, covariance, internal_noise).snr
 
     snr = snr_by(_local if is_local else _exact)
-    if check_limits and is_local and scan.has_few_views:
+    if checked and is_local and scan.has_few_views:
         require_near(scan, at, snr, snr_by(_exact), "`route='exact'`")
     return shaped(snr, cutoffs.shape)
 
