@@ -294,8 +294,15 @@ def test_the_figure_marks_each_region_where_it_is(pair):
     assert boxes == [(19.5, 11.5, 16, 16), (-0.5, -0.5, 16, 16)]
 
 
-def test_a_terminal_without_greek_letters_gets_the_result(command, pair):
+def test_a_terminal_without_greek_letters_gets_the_result(command, pair, monkeypatch):
     sys.stdout.reconfigure(encoding="ascii")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     status, output, _ = command("measure", *pair, *PLACE, "--channels", "sparse-dog")
     assert status == 0
     assert "DOG, ? = 0.015" in output
+
+
+def test_piped_output_keeps_its_greek_letters(command, pair):
+    sys.stdout.reconfigure(encoding="cp1252")  # As Windows sets it for a pipe.
+    _, output, _ = command("measure", *pair, *PLACE, "--channels", "sparse-dog")
+    assert "DOG, σ = 0.015" in output
